@@ -1,0 +1,61 @@
+# `make help` lists the targets. This file builds the program; mk/ has the rest.
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+LIBRARIES := libbpf libelf yaml-0.1 jansson libmicrohttpd gnutls libdeflate libcrypt
+HARDENING := -U_FORTIFY_SOURCE $(if $(SANITIZE),,-D_FORTIFY_SOURCE=2) -fstack-protector-strong \
+	-fstack-clash-protection -fPIE
+WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated \
+	-DVERSION='"$(VERSION)"' $(CPPFLAGS)
+ALL_CFLAGS = $(ALL_CPPFLAGS) $(WARNINGS) $(HARDENING) $(SANITIZER) -pthread $(CFLAGS)
+ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(SANITIZER) -pthread $(LDFLAGS)
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+BPF_CFLAGS = -target bpf -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
+	$(WARNINGS) -Wno-unused-parameter
+
+SOURCES := $(sort $(shell find collectors exporter -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
+LIBRARY := $(BUILD)/libperf_exporter.a
+PROGRAM := $(BUILD)/perf_exporter
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(PROGRAM) ## Build build/perf_exporter; installs and downloads nothing
+
+$(PROGRAM): $(BUILD)/exporter/main.o $(LIBRARY)
+	$(CC) $(ALL_LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(LIBRARY): $(filter-out %/exporter/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CFLAGS) -MD -MP -c $< -o $@
+
+# The compiler does not list what the assembler embeds.
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l EMBED_TEXT $(SOURCES))): $(wildcard config/*.*)
+
+$(BUILD)/generated/%.skel.h: bpf/%.bpf.c $(wildcard bpf/*.h)
+	@mkdir -p $(@D)
+	@echo "BPF $<"
+	@$(CLANG) $(BPF_CFLAGS) -c $< -o $(@D)/$*.debug.o
+	@$(BPFTOOL) gen object $(@D)/$*.bpf.o $(@D)/$*.debug.o
+	@$(BPFTOOL) gen skeleton $(@D)/$*.bpf.o name $*_bpf >$@
+
+clean: ## Remove build/
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d)
+include $(wildcard mk/*.mk)

@@ -1,0 +1,6 @@
+#pragma once
+
+/* Defines `name` as a string with the content of a file under config/. */
+#define EMBED_TEXT(name, path)                                                                     \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");   \
+	extern const char name[] __attribute__((visibility("hidden")))

@@ -1,0 +1,73 @@
+#include "collectors/base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "collectors/base/clock.h"
+#include "collectors/base/text.h"
+
+static const char *const level_names[] = { "debug", "info", "warn", "error" };
+static enum log_level lowest_level = LOG_LEVEL_INFO;
+static enum log_format line_format = LOG_FORMAT_LOGFMT;
+
+void log_configure(enum log_level lowest, enum log_format format)
+{
+	lowest_level = lowest;
+	line_format = format;
+}
+
+static void add_field(struct text *line, const char *key, const char *value)
+{
+	if (!*value)
+		return;
+	if (line_format == LOG_FORMAT_PLAIN) {
+		text_add(line, strcmp(key, "hint") ? ": " : "\n  hint: ");
+		text_add_escaped(line, value, text_escape_terminal);
+		return;
+	}
+	text_printf(line, line_format == LOG_FORMAT_JSON ? ",\"%s\":\"" : " %s=\"", key);
+	text_add_escaped(line, value, text_escape_json);
+	text_add(line, "\"");
+}
+
+static void add_head(struct text *line, enum log_level level)
+{
+	uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
+	time_t seconds = (time_t)(now_ns / NS_PER_SECOND);
+	int ms = (int)(now_ns % NS_PER_SECOND / NS_PER_MS);
+	struct tm utc;
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%FT%T", gmtime_r(&seconds, &utc));
+	if (line_format == LOG_FORMAT_PLAIN)
+		text_add(line, level == LOG_LEVEL_WARN ? "warning" : level_names[level]);
+	else if (line_format == LOG_FORMAT_JSON)
+		text_printf(line, "{\"ts\":\"%s.%03dZ\",\"level\":\"%s\"", stamp, ms,
+			    level_names[level]);
+	else
+		text_printf(line, "ts=%s.%03dZ level=%s", stamp, ms, level_names[level]);
+}
+
+void log_write(enum log_level level, const struct error *cause, const char *format, ...)
+{
+	char message[1024];
+	/* Escaping makes at most 6 bytes of one, so the line never leaves the stack, and running
+	 * out of memory can be logged. */
+	char storage[6 * (sizeof(message) + sizeof(*cause)) + 256];
+	struct text line = { .data = storage, .capacity = sizeof(storage) };
+	va_list args;
+
+	if (level < lowest_level)
+		return;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	add_head(&line, level);
+	add_field(&line, "msg", message);
+	if (cause) {
+		add_field(&line, "err", cause->message);
+		add_field(&line, "hint", cause->hint);
+	}
+	text_add(&line, line_format == LOG_FORMAT_JSON ? "}\n" : "\n");
+	fwrite(line.data, 1, line.length, stderr);
+}

@@ -1,0 +1,122 @@
+/* What to open and how to sum it: a pure function of the request, sysfs and the tables.
+ * A plan is immutable, lives in one arena, and holds nothing of the tables. */
+#pragma once
+
+#include "collectors/events/event_attr.h"
+#include "collectors/machine/paths.h"
+#include "collectors/metrics/formula.h"
+#include "collectors/plan/request.h"
+
+enum counter_kind {
+	COUNTER_SOFTWARE, /* software event or tracepoint: never waits for hardware */
+	COUNTER_CORE,
+	COUNTER_OTHER_PER_CPU, /* breakpoints, msr: any CPU or task, but not the core PMU */
+	COUNTER_UNCORE,	       /* has a cpumask */
+	/* Computed in user space, in nanoseconds. Each is alone in its group. */
+	COUNTER_DURATION_TIME,
+	COUNTER_USER_TIME,
+	COUNTER_SYSTEM_TIME,
+};
+
+/* One event on one PMU instance. */
+struct counter {
+	/* Only what the event string says: type, configs, breakpoint and modifier bits. */
+	union event_attr attr;
+	const char *filter; /* or NULL */
+	const char *label;  /* of the first event that needed it, for messages */
+	const char *pmu;
+	enum counter_kind kind;
+	const struct cpu_set *cpus; /* online, within `cpus` unless uncore, after per-pkg */
+	bool snapshot;		    /* a level, not a total */
+	bool max_precise;	    /* :P */
+	bool via_bpf;		    /* :b, or in bpf_counter_events */
+	bool guest_modifier;	    /* :G or :H was written */
+};
+
+/* Counters that the kernel schedules together, the leader first. All have the same CPUs. */
+struct counter_group {
+	index_vec members;
+	bool splittable; /* weak or planner-made */
+	size_t nr_bound; /* leading members that stay together in a split: slots and top-down */
+};
+
+/* Every counter is in exactly one group. */
+struct counter_set {
+	VEC(struct counter) counters;
+	VEC(struct counter_group) groups;
+};
+
+/* How readings are summed into series. */
+struct breakdown {
+	enum aggregate level; /* SYSTEM to CPU; never finer than the domain of the counters */
+	bool by_pmu;	      /* hybrid core events, and `aggregate: instance` */
+};
+
+enum base_unit {
+	BASE_UNIT_NONE,
+	BASE_UNIT_SECONDS,
+	BASE_UNIT_BYTES,
+	BASE_UNIT_JOULES
+};
+
+/* One value of the `event` label, which is unique in its scope. */
+struct planned_event {
+	const char *label;
+	struct origin origin;
+	const struct error *problem; /* if not NULL, it has no counters */
+	index_vec counters;	     /* one for each PMU instance */
+	struct breakdown breakdown;
+	double scale; /* a count times this is in `unit`, as perf prints it */
+	const char *unit;
+	enum base_unit base_unit;
+	double base_scale; /* a count times this is in `base_unit` */
+};
+
+struct metric_input {
+	size_t event;
+	index_vec counters;  /* the copies that are grouped with the other inputs */
+	bool threshold_only; /* the value does not depend on it */
+};
+
+/* Unique in its scope by name and PMU. */
+struct planned_metric {
+	const char *name, *unit, *help, *expr;
+	const char *pmu; /* the core type on a hybrid CPU, else NULL */
+	struct origin origin;
+	const struct error *problem; /* if not NULL, it has no formula and no inputs */
+	const struct formula *formula;
+	const struct formula *threshold; /* over the same inputs, or NULL */
+	double scale;			 /* the formula's value times this is in `unit` */
+	VEC(struct metric_input) inputs;
+	enum aggregate level; /* SYSTEM to CPU */
+};
+
+/* Outside the host's scope, every level is AGGREGATE_SYSTEM. */
+struct planned_scope {
+	const struct counter_set *set;	  /* what the indices refer to */
+	VEC(struct planned_event) events; /* with the inputs of the metrics */
+	VEC(struct planned_metric) metrics;
+};
+
+struct planned_sampling {
+	const struct sampling_request *request;
+	const char *label; /* unique among sampling entries */
+	const struct error *problem;
+	VEC(struct counter) counters; /* one for each PMU */
+};
+
+struct plan {
+	const struct request *request;
+	struct machine_paths paths; /* with tracefs, cpuid and arch as found */
+	const char *table;	    /* its folder's name, or NULL if none was needed or found */
+	struct topology topology;
+	struct cpu_set cpus;		     /* online and requested */
+	struct planned_scope host, cgroups;  /* these two share one set */
+	VEC(struct planned_scope) processes; /* as in the request; each has its own set */
+	VEC(struct planned_sampling) sampling;
+};
+
+/* Call under an arena guard. Fails on bad syntax or a limit (ERROR_INVALID, with the origin).
+ * A name that means nothing here is a `problem` of its item instead. Logs nothing. */
+bool plan_create(struct arena *arena, const struct request *request,
+		 const struct machine_paths *paths, struct plan *out, struct error *err);

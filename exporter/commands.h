@@ -1,0 +1,11 @@
+/* Each command gives the program's exit status. */
+#pragma once
+
+#include "exporter/options.h"
+
+int command_serve(const struct options *options);
+int command_once(const struct options *options);
+int command_check(const struct options *options);
+int command_list(const struct options *options);
+int command_explain(const struct options *options);
+int command_rules(const struct options *options);

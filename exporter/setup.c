@@ -1,0 +1,125 @@
+#include "exporter/setup.h"
+
+#include <malloc.h>
+
+/* Tasks of one command inherit its descriptors, so it needs one for each counter. */
+#define COMMAND_MAX_FDS 65536
+
+struct loading {
+	const struct options *options;
+	const struct config_text *text;
+	struct setup *setup;
+};
+
+static void select_for_command(struct arena *arena, struct request *request, const char *program)
+{
+	struct process_request command = {
+		.name = basename(program),
+		.is_command = true,
+		.max_fds = COMMAND_MAX_FDS,
+		.selection = request->host,
+	};
+
+	vec_push(arena, &request->processes, command);
+	request->host = (struct selection){ 0 };
+}
+
+static bool load(void *context, struct error *err)
+{
+	const struct loading *loading = context;
+	const struct options *options = loading->options;
+	const struct config_text *known = loading->text;
+	struct setup *setup = loading->setup;
+	struct arena *arena = &setup->arena;
+
+	if (known)
+		setup->text = (struct config_text){
+			.name = arena_strdup(arena, known->name),
+			.data = memcpy(arena_new(arena, char, known->size + 1), known->data,
+				       known->size),
+			.size = known->size,
+		};
+	else if (!config_read(arena, options, &setup->text, err))
+		return false;
+	if (!config_parse(arena, &setup->text, options, &setup->request, err))
+		return false;
+	if (options->command && !options->all_cpus)
+		select_for_command(arena, &setup->request, options->command[0]);
+	return plan_create(arena, &setup->request, &options->paths, &setup->plan, err);
+}
+
+struct setup *setup_create(const struct options *options, const struct config_text *text,
+			   struct error *err)
+{
+	struct loading loading = { options, text, calloc(1, sizeof(struct setup)) };
+
+	if (!loading.setup) {
+		error_no_memory(err);
+		return NULL;
+	}
+	if (!arena_guard(load, &loading, err)) {
+		setup_destroy(loading.setup);
+		return NULL;
+	}
+	malloc_trim(0); /* the tables were far larger than what is left */
+	return loading.setup;
+}
+
+void setup_destroy(struct setup *setup)
+{
+	if (setup)
+		arena_release(&setup->arena);
+	free(setup);
+}
+
+static int log_if_unknown(const struct error *problem, struct origin origin)
+{
+	if (!problem || problem->kind != ERROR_UNKNOWN)
+		return 0;
+	struct error located = *problem;
+	error_at(&located, origin);
+	log_error(&located, "unknown name");
+	return 1;
+}
+
+static int log_unknown_names(const struct planned_scope *scope)
+{
+	int count = 0;
+
+	vec_for_each(event, &scope->events)
+		count += log_if_unknown(event->problem, event->origin);
+	vec_for_each(metric, &scope->metrics)
+		count += log_if_unknown(metric->problem, metric->origin);
+	return count;
+}
+
+struct setup *setup_create_strict(const struct options *options, int *exit_status)
+{
+	struct error err;
+	struct setup *setup = setup_create(options, NULL, &err);
+
+	if (!setup) {
+		*exit_status = exit_with_error(&err);
+		return NULL;
+	}
+	int unknown =
+		log_unknown_names(&setup->plan.host) + log_unknown_names(&setup->plan.cgroups);
+	vec_for_each(scope, &setup->plan.processes)
+		unknown += log_unknown_names(scope);
+	vec_for_each(entry, &setup->plan.sampling)
+		unknown += log_if_unknown(entry->problem, entry->request->event.origin);
+	if (!unknown)
+		return setup;
+	setup_destroy(setup);
+	*exit_status = EXIT_USAGE;
+	return NULL;
+}
+
+int exit_with_error(const struct error *err)
+{
+	struct error remedy = *err;
+
+	remedy.message[0] = '\0';
+	log_error(&remedy, "%s", err->message);
+	return err->kind == ERROR_INVALID || err->kind == ERROR_UNKNOWN ? EXIT_USAGE : EXIT_FAILED;
+}

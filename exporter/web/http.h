@@ -1,0 +1,30 @@
+/* The HTTP server. It runs inside the caller's event loop and calls back on that thread, so a
+ * scrape needs no hand-off. */
+#pragma once
+
+#include "collectors/base/text.h"
+#include "exporter/options.h"
+
+struct http_server;
+
+struct http_handlers {
+	void *context;
+	/* The exposition, valid until the next call, or NULL for status 500. It is the same text
+	 * for as long as *version is the same. */
+	const struct text *(*metrics)(void *context, uint64_t *version);
+	void (*status_page)(void *context, struct text *html);
+	bool (*healthy)(void *context);
+	bool (*ready)(void *context);
+};
+
+/* Descriptors that the server may need at once. */
+#define HTTP_MAX_FDS 1100
+
+bool http_create(const struct web_options *options, const struct http_handlers *handlers,
+		 struct http_server **out, struct error *err);
+void http_destroy(struct http_server *server);
+
+/* Call http_run() when this is readable, or after http_timeout_ms(), where -1 is never. */
+int http_fd(const struct http_server *server);
+int http_timeout_ms(struct http_server *server);
+void http_run(struct http_server *server);
