@@ -42,8 +42,8 @@ static inline void *vec_make_room(struct arena *arena, void *items, size_t count
 
 /* `item` points at each element in turn. */
 #define vec_for_each(item, vec)                                                                    \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+	for (typeof(*(vec)->items) *item = (vec)->items;                                           \
+	     item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(typeof(*(vec)->items)), compare)  \
