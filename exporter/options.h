@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "collectors/base/log.h"
 #include "collectors/base/vec.h"
@@ -11,6 +12,16 @@ enum exit_status {
 	EXIT_OK,
 	EXIT_FAILED,
 	EXIT_USAGE
+};
+
+enum subcommand {
+	SUBCOMMAND_SERVE,
+	SUBCOMMAND_ONCE,
+	SUBCOMMAND_CHECK,
+	SUBCOMMAND_LIST,
+	SUBCOMMAND_EXPLAIN,
+	SUBCOMMAND_RULES,
+	NR_SUBCOMMANDS
 };
 
 enum output_format {
@@ -25,6 +36,8 @@ struct web_options {
 };
 
 struct options {
+	enum subcommand subcommand;
+	bool help, version;
 	const char *config_file;    /* or NULL */
 	string_vec events, metrics; /* -e and -M */
 	struct web_options web;
@@ -44,3 +57,7 @@ struct options {
 	bool json;
 	string_vec counts; /* EVENT=N, as written */
 };
+
+/* Borrows argv, which ends with NULL, and fills in the defaults. */
+bool options_parse(struct arena *arena, char **argv, struct options *out, struct error *err);
+void options_print_help(enum subcommand subcommand, FILE *out);

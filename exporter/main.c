@@ -1,0 +1,68 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "exporter/commands.h"
+
+static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
+	[SUBCOMMAND_SERVE] = NULL,
+
+	[SUBCOMMAND_ONCE] = NULL,
+
+	[SUBCOMMAND_CHECK] = NULL,
+
+	[SUBCOMMAND_LIST] = NULL,
+
+	[SUBCOMMAND_EXPLAIN] = NULL,
+
+	[SUBCOMMAND_RULES] = NULL,
+};
+
+static int run(const struct options *options)
+{
+	if (options->help) {
+		options_print_help(options->subcommand, stdout);
+		return EXIT_OK;
+	}
+	if (options->version) {
+		puts("perf_exporter " VERSION);
+		return EXIT_OK;
+	}
+	if (!commands[options->subcommand]) {
+		log_error(NULL, "this build lacks that command");
+		return EXIT_FAILED;
+	}
+	/* A server outlives whatever reads its log. */
+	if (options->subcommand == SUBCOMMAND_SERVE)
+		signal(SIGPIPE, SIG_IGN);
+	return commands[options->subcommand](options);
+}
+
+static bool flush_output(void)
+{
+	struct error err;
+
+	errno = 0;
+	if (!fflush(stdout) && !ferror(stdout))
+		return true;
+	error_from_errno(&err, errno ?: EIO, "standard output");
+	log_error(&err, "write failed");
+	return false;
+}
+
+int main(int argc __attribute__((unused)), char **argv)
+{
+	struct arena arena = { 0 };
+	struct options options;
+	struct error err;
+	int status = EXIT_USAGE;
+
+	if (options_parse(&arena, argv, &options, &err)) {
+		log_configure(options.log_level, options.log_format);
+		status = run(&options);
+	} else {
+		log_configure(LOG_LEVEL_INFO, LOG_FORMAT_PLAIN);
+		log_error(&err, "bad usage");
+	}
+	arena_release(&arena);
+	return flush_output() ? status : EXIT_FAILED;
+}
