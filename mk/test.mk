@@ -2,12 +2,49 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
-ASAN_MAKE = $(MAKE) --no-print-directory BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g'
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
 
-.PHONY: unit-tests workloads test-unit
+ASAN := BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g'
+TSAN := BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g'
+LIBFUZZER := BUILD=build/fuzz SANITIZE=address,undefined CC=$(CLANG) \
+	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+ASAN_MAKE = $(SUBMAKE) $(ASAN)
+LAB_PARTS := lab-reference lab-servers lab-guest-6.1 lab-guest-6.12
+
+.PHONY: unit-tests workloads fuzzers build-asan build-tsan build-fuzz lab $(LAB_PARTS) \
+	test test-unit fuzz
+
+test: ## Install what the tests need and run them all (SUITES= picks some; see docs/testing.md)
+	@scripts/install-packages build unit test
+	+@$(PARALLEL) lab all workloads build-asan build-tsan build-fuzz
+	@tests/run.py $(SUITES)
+
+test-unit: ## Run the unit tests under ASan and UBSan
+	@scripts/install-packages build unit
+	+@$(PARALLEL) $(ASAN) unit-tests
+	@tests/run.py unit
+
+fuzz: ## Run each fuzzer, or FUZZ=name, for FUZZ_SECONDS (60)
+	@scripts/install-packages build unit
+	+@$(PARALLEL) build-fuzz
+	@scripts/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 unit-tests: $(UNIT_TESTS)
 workloads: $(WORKLOADS)
+fuzzers: $(FUZZERS)
+
+# The link lets each of these programs find the tables beside itself.
+build-asan:
+	+@$(SUBMAKE) $(ASAN) all unit-tests
+	@ln -sfn ../pmu-events build/asan/pmu-events
+
+build-tsan:
+	+@$(SUBMAKE) $(TSAN) all
+	@ln -sfn ../pmu-events build/tsan/pmu-events
+
+build-fuzz:
+	+@$(SUBMAKE) $(LIBFUZZER) fuzzers
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(LIBRARY)
 	@$(CC) $(ALL_LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
@@ -15,8 +52,27 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(LIBRA
 $(BUILD)/tests/workloads/%: $(BUILD)/tests/workloads/%.o
 	@$(CC) $(ALL_LDFLAGS) $^ -o $@
 
-test-unit: ## Run the unit tests under ASan and UBSan
-	+@$(ASAN_MAKE) unit-tests
-	@for test in $(UNIT_TESTS:$(BUILD)/%=build/asan/%); do $$test || exit; done
+$(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(LIBRARY)
+	@$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer $^ $(LDLIBS) -o $@
+
+lab: $(LAB_PARTS) tables-if-possible build/lab/mock_open.so ## Fetch and build what tests use: tables, perf, Prometheus, guests
+
+# $(call lab_part,NAME,COMMAND) links build/lab/NAME to the cache folder that COMMAND prints.
+# Without the network that fails; the tests that need the part then skip, or fail in CI.
+lab_part = mkdir -p build/lab && rm -f build/lab/$(1) && \
+	if folder=$$($(2)); then ln -s "$$folder" build/lab/$(1); else $(if $(CI),false,true); fi
+
+lab-reference:
+	@$(call lab_part,reference,tests/lab/reference-perf)
+
+lab-servers:
+	@$(call lab_part,servers,scripts/unpack-packages servers)
+
+lab-guest-6.1 lab-guest-6.12: lab-guest-%:
+	@$(call lab_part,guest-$*,tests/lab/guest-image $*)
+
+build/lab/mock_open.so: tests/lab/mock_open.c
+	@mkdir -p $(@D)
+	@$(CC) -O2 $(WARNINGS) -shared -fPIC $< -o $@
 
 -include $(wildcard $(BUILD)/tests/*/*.d)

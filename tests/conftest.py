@@ -4,6 +4,9 @@ import itertools
 import pytest
 
 from support.exporter import Exporter
+from support.lab import put_servers_on_path
+
+put_servers_on_path()
 
 
 @pytest.fixture

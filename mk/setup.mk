@@ -1,0 +1,39 @@
+# From a fresh machine to a running or installed exporter.
+SUBMAKE = $(MAKE) --no-print-directory
+# Targets that users call build on every core, unless -j already says how many.
+PARALLEL = $(SUBMAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+TABLES := build/pmu-events
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+.PHONY: help run tables tables-if-possible install uninstall
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' \
+		Makefile $(sort $(wildcard mk/*.mk))
+
+run: ## Install missing packages, build, and serve on 127.0.0.1:10358 (ARGS= adds flags)
+	@scripts/install-packages build
+	+@$(PARALLEL) all tables-if-possible
+	$(PROGRAM) --web.listen-address 127.0.0.1:10358 $(ARGS)
+
+tables: ## Fetch the vendor event tables (KERNEL_SRC= takes a Linux tree or tarball)
+	@scripts/tables $(TABLES) "$(KERNEL_SRC)"
+
+$(TABLES):
+	@scripts/tables $@ "$(KERNEL_SRC)"
+
+tables-if-possible:
+	@test -d $(TABLES) || scripts/tables $(TABLES) "$(KERNEL_SRC)" || \
+		echo "Going on without vendor tables: generic events and built-in metrics still work."
+
+install: $(PROGRAM) ## Install under DESTDIR and PREFIX, with the tables if `make tables` has run
+	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/perf_exporter"
+	install -d "$(SHARE)/perf_exporter"
+	cp -rT config "$(SHARE)/perf_exporter/config"
+ifneq ($(wildcard $(TABLES)),)
+	rm -rf "$(SHARE)/perf_exporter/pmu-events"
+	cp -r $(TABLES) "$(SHARE)/perf_exporter/"
+else
+	@echo "No vendor tables were installed: run 'make tables' first to have them."
+endif
+	chmod -R u=rwX,go=rX "$(SHARE)/perf_exporter"

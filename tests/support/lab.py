@@ -1,0 +1,34 @@
+"""What `make lab` provides. The paths are the same on the host and in the guest."""
+import os
+
+import pytest
+
+from support.exporter import ROOT, TABLES
+
+LAB = ROOT / "build/lab"
+
+
+def _provided(path, what, target):
+    if not path.exists():
+        pytest.skip(f"{what} is missing: run `make {target}`")
+    return path
+
+
+def tables():
+    """The folder for --events.dir."""
+    return _provided(TABLES, "the folder of vendor tables", "tables")
+
+
+def reference_perf():
+    """The perf that matches the tables, with --bpf-counters."""
+    return _provided(LAB / "reference/perf", "the reference perf", "lab")
+
+
+def mock_open():
+    """For LD_PRELOAD: perf prints each attr in place of opening it."""
+    return _provided(LAB / "mock_open.so", "mock_open.so", "lab")
+
+
+def put_servers_on_path():
+    """Makes prometheus, promtool and the rest of scripts/packages/servers.txt callable by name."""
+    os.environ["PATH"] = f"{LAB / 'servers/usr/bin'}{os.pathsep}{os.environ['PATH']}"
