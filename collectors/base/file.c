@@ -42,7 +42,7 @@ static bool read_all(int fd, size_t max_bytes, struct text *content)
 		if (got <= 0)
 			return got == 0;
 		/* sysfs gives every file the size of a page. */
-		if (!content->data && got == sizeof(block) && status.st_size > got)
+		if (!content->length && got == sizeof(block) && status.st_size > got)
 			*content = (struct text){
 				.arena = content->arena,
 				.data = arena_new(content->arena, char, status.st_size + 1),
