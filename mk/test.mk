@@ -9,15 +9,18 @@ ASAN := BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g'
 TSAN := BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g'
 LIBFUZZER := BUILD=build/fuzz SANITIZE=address,undefined CC=$(CLANG) \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
-ASAN_MAKE = $(SUBMAKE) $(ASAN)
-LAB_PARTS := lab-reference lab-servers lab-guest-6.1 lab-guest-6.12
+SYSROOT := build/lab/arm64/sysroot
+ARM64_CC := aarch64-linux-gnu-gcc
+ARM64 := BUILD=build/arm64 CFLAGS=-O1 CC='$(ARM64_CC) --sysroot=$(SYSROOT)' AR=aarch64-linux-gnu-ar \
+	PKG_CONFIG='PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config'
+LAB_PARTS := lab-reference lab-servers lab-guest-6.1 lab-guest-6.12 lab-arm64
 
-.PHONY: unit-tests workloads fuzzers build-asan build-tsan build-fuzz lab $(LAB_PARTS) \
-	test test-unit fuzz
+.PHONY: unit-tests workloads fuzzers build-asan build-tsan build-fuzz build-arm64 lab \
+	$(LAB_PARTS) test test-unit fuzz
 
 test: ## Install what the tests need and run them all (SUITES= picks some; see docs/testing.md)
 	@scripts/install-packages build unit test
-	+@$(PARALLEL) lab all workloads build-asan build-tsan build-fuzz
+	+@$(PARALLEL) lab all workloads build-asan build-tsan build-fuzz build-arm64
 	@tests/run.py $(SUITES)
 
 test-unit: ## Run the unit tests under ASan and UBSan
@@ -46,6 +49,13 @@ build-tsan:
 build-fuzz:
 	+@$(SUBMAKE) $(LIBFUZZER) fuzzers
 
+build-arm64: lab-arm64
+	+@test ! -e $(SYSROOT) || $(SUBMAKE) $(ARM64) all build/arm64/loop
+
+build/arm64/loop: tests/arm64/loop.S
+	@mkdir -p $(@D)
+	@$(ARM64_CC) -static -nostdlib $< -o $@
+
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(LIBRARY)
 	@$(CC) $(ALL_LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
 
@@ -70,6 +80,9 @@ lab-servers:
 
 lab-guest-6.1 lab-guest-6.12: lab-guest-%:
 	@$(call lab_part,guest-$*,tests/lab/guest-image $*)
+
+lab-arm64:
+	@$(call lab_part,arm64,tests/lab/arm64-root)
 
 build/lab/mock_open.so: tests/lab/mock_open.c
 	@mkdir -p $(@D)

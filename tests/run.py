@@ -109,6 +109,7 @@ SUITES: dict[str, Callable[[], Tally]] = {
     "tsan": partial(e2e, "tsan", "-m", "concurrent"),
     "guest-6.1": partial(x86_guest, "6.1"),
     "guest-6.12": partial(x86_guest, "6.12"),
+    "arm64": partial(in_guest, "arm64", [*PYTEST, "tests/arm64"]),
 }
 
 
