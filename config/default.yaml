@@ -1,0 +1,1 @@
+events: [cpu-clock]

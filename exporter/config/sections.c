@@ -1,0 +1,211 @@
+#include "exporter/config/sections.h"
+
+#include <ctype.h>
+
+#include "exporter/config/selection.h"
+
+#define DEFAULT_PROCESS_FDS 4096
+#define DEFAULT_FREQUENCY 19
+#define DEFAULT_TOP 20
+#define MAX_PID (4 << 20) /* the kernel's PID_MAX_LIMIT */
+
+/* clang-format off */
+#define SELECTION_FIELDS(type) \
+	{ "events", selection_read_event_list, offsetof(type, selection), \
+	  .read_item = selection_read_scoped_event }, \
+	{ "metrics", field_list, offsetof(type, selection), \
+	  .read_item = selection_read_scoped_metric }
+/* clang-format on */
+
+bool section_read_bpf_event(struct arena *arena, const struct field *field,
+			    const struct node *value, void *out, struct error *err)
+{
+	struct request *request = out;
+	struct event_request *event = vec_push(arena, &request->bpf_counter_events,
+					       (struct event_request){ .origin = value->origin });
+
+	return selection_read_event_text(arena, field, value, &event->text, err);
+}
+
+static bool take_version_part(const char **cursor, int *number)
+{
+	char *end;
+	long value = strtol(*cursor, &end, 10);
+	bool valid = isdigit((unsigned char)**cursor) && value < 1000;
+
+	*number = (int)value;
+	*cursor = end;
+	return valid;
+}
+
+/* What follows MAJOR.MINOR in the output of `perf version` makes no difference. */
+static bool read_perf_version(struct arena *arena, const struct field *field,
+			      const struct node *value, void *out, struct error *err)
+{
+	struct bperf_request *bperf = out;
+	const char *cursor;
+
+	if (!field_name(arena, field, value, &cursor, err))
+		return false;
+	bperf->enabled = take_version_part(&cursor, &bperf->perf_major) && *cursor++ == '.' &&
+			 take_version_part(&cursor, &bperf->perf_minor) && strchr(".-", *cursor);
+	return bperf->enabled ||
+	       node_error(err, value, "%s: \"%.64s\" is not a version of perf, such as \"6.12\"",
+			  field->key, value->text);
+}
+
+bool section_read_bperf(struct arena *arena, const struct field *field, const struct node *value,
+			void *out, struct error *err)
+{
+	static const struct field fields[] = {
+		{ "share_with_perf", .read = read_perf_version },
+		{ "attr_map", field_name, .offset = offsetof(struct bperf_request, attr_map) },
+		{ 0 },
+	};
+
+	return fields_read(arena, field->key, fields, value, out, err);
+}
+
+/* Gives each pattern the form of a cgroup's path: one slash before it and none after. */
+static bool read_cgroup_pattern(struct arena *arena, const struct field *field,
+				const struct node *value, void *out, struct error *err)
+{
+	static const char mount_point[] = "/sys/fs/cgroup/";
+	const char *written;
+
+	if (!field_name(arena, field, value, &written, err))
+		return false;
+	if (!strncmp(written, mount_point, sizeof(mount_point) - 1)) {
+		node_error(err, value, "match: a pattern starts at the root of the cgroup tree");
+		return error_hint(err, "leave out /sys/fs/cgroup");
+	}
+	char *pattern = arena_printf(arena, "/%s", written + strspn(written, "/"));
+	for (size_t length = strlen(pattern); length > 1 && pattern[length - 1] == '/';)
+		pattern[--length] = '\0';
+	vec_push(arena, (string_vec *)out, pattern);
+	return true;
+}
+
+#define CGROUP(member) .offset = offsetof(struct cgroup_request, member)
+
+bool section_read_cgroups(struct arena *arena, const struct field *field, const struct node *value,
+			  void *out, struct error *err)
+{
+	static const struct field fields[] = {
+		{ "match", field_list, CGROUP(match), .max = 1024,
+		  .read_item = read_cgroup_pattern },
+		{ "kubernetes", field_bool, CGROUP(kubernetes) },
+		{ "container_log_dir", field_name, CGROUP(container_log_dir) },
+		SELECTION_FIELDS(struct cgroup_request),
+		{ "limit", field_uint, CGROUP(limit), .min = 1, .max = 65536 },
+		{ 0 },
+	};
+	struct cgroup_request *cgroups = out;
+
+	if (!fields_read(arena, field->key, fields, value, out, err))
+		return false;
+	cgroups->enabled = cgroups->match.count || cgroups->kubernetes;
+	if (cgroups->enabled && selection_is_empty(&cgroups->selection)) {
+		node_error(err, value, "cgroups has neither events nor metrics");
+		return error_hint(err,
+				  "list them inside cgroups; the top-level ones are the host's");
+	}
+	if (!cgroups->enabled && !selection_is_empty(&cgroups->selection)) {
+		node_error(err, value, "cgroups chooses no cgroup");
+		return error_hint(err, "add match: [PATTERN] or kubernetes: true");
+	}
+	return true;
+}
+
+static bool check_process(const struct request *request, const struct process_request *process,
+			  const struct node *value, struct error *err)
+{
+	if (!!process->comm + !!process->pid + !!process->pid_file != 1)
+		return node_error(err, value,
+				  "a process needs exactly one of comm, pid and pid_file");
+	if (selection_is_empty(&process->selection)) {
+		node_error(err, value, "process \"%.64s\" has neither events nor metrics",
+			   process->name);
+		return error_hint(err, "list them in its entry; the top-level ones are the host's");
+	}
+	vec_for_each(other, &request->processes)
+		if (!strcmp(other->name, process->name))
+			return node_error(err, value,
+					  "duplicate process \"%.64s\", first on line %d",
+					  process->name, other->origin.line);
+	return true;
+}
+
+#define PROCESS(member) .offset = offsetof(struct process_request, member)
+
+bool section_read_process(struct arena *arena, const struct field *field __attribute__((unused)),
+			  const struct node *value, void *out, struct error *err)
+{
+	static const struct field fields[] = {
+		{ "name", field_name, PROCESS(name) },
+		{ "comm", field_name, PROCESS(comm) },
+		{ "pid", field_uint, PROCESS(pid), .min = 1, .max = MAX_PID },
+		{ "pid_file", field_name, PROCESS(pid_file) },
+		SELECTION_FIELDS(struct process_request),
+		{ "max_fds", field_uint, PROCESS(max_fds), .min = 1, .max = 1 << 20 },
+		{ 0 },
+	};
+	struct process_request process = { .max_fds = DEFAULT_PROCESS_FDS,
+					   .origin = value->origin };
+	struct request *request = out;
+
+	if (!fields_read(arena, "an item of processes", fields, value, &process, err))
+		return false;
+	if (!process.name)
+		process.name = process.comm ?: process.pid_file ?: arena_printf(arena, "%d", process.pid);
+	if (!check_process(request, &process, value, err))
+		return false;
+	vec_push(arena, &request->processes, process);
+	return true;
+}
+
+/* Also takes "any,u", as `perf record -j` does. */
+static bool read_branch_names(struct arena *arena, const struct field *field,
+			      const struct node *value, void *out, struct error *err)
+{
+	char *names, *rest;
+
+	if (!field_name(arena, field, value, &names, err))
+		return false;
+	for (char *name = strtok_r(names, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+		vec_push(arena, (string_vec *)out, name);
+	return true;
+}
+
+#define SAMPLING(member) .offset = offsetof(struct sampling_request, member)
+
+bool section_read_sampling(struct arena *arena, const struct field *field, const struct node *value,
+			   void *out, struct error *err)
+{
+	_Static_assert(!offsetof(struct sampling_request, event), "the event's keys come first");
+	static const struct field fields[] = {
+		SELECTION_EVENT_FIELDS,
+		{ "frequency", field_u64, SAMPLING(frequency), .min = 1, .max = 1000000 },
+		{ "period", field_u64, SAMPLING(period), .min = 1, .max = 1000000000000000 },
+		{ "branches", field_list, SAMPLING(branches), .read_item = read_branch_names },
+		{ "top", field_uint, SAMPLING(top), .min = 1, .max = 10000 },
+		{ "mmap_pages", field_uint, SAMPLING(mmap_pages), .min = 1, .max = 65536 },
+		{ "overwrite", field_bool, SAMPLING(overwrite) },
+		{ 0 },
+	};
+	struct sampling_request entry = { .top = DEFAULT_TOP };
+	struct request *request = out;
+
+	if (!selection_read_event(arena, field, value, fields, &entry, err))
+		return false;
+	if (entry.frequency && entry.period)
+		return node_error(err, value, "give either frequency or period, not both");
+	if (entry.mmap_pages & (entry.mmap_pages - 1))
+		return node_error(err, fields_find(value, "mmap_pages"),
+				  "mmap_pages: %u is not a power of two", entry.mmap_pages);
+	if (!entry.frequency && !entry.period)
+		entry.frequency = DEFAULT_FREQUENCY;
+	entry.branches_origin = (fields_find(value, "branches") ?: value)->origin;
+	vec_push(arena, &request->sampling, entry);
+	return true;
+}
