@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "exporter/commands.h"
+#include "exporter/privileges.h"
 
 static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
 	[SUBCOMMAND_SERVE] = NULL,
@@ -31,9 +32,10 @@ static int run(const struct options *options)
 		log_error(NULL, "this build lacks that command");
 		return EXIT_FAILED;
 	}
-	/* A server outlives whatever reads its log. */
-	if (options->subcommand == SUBCOMMAND_SERVE)
-		signal(SIGPIPE, SIG_IGN);
+	if (options->subcommand == SUBCOMMAND_SERVE) {
+		signal(SIGPIPE, SIG_IGN); /* a server outlives whatever reads its log */
+		privileges_shed();
+	}
 	return commands[options->subcommand](options);
 }
 

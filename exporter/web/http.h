@@ -20,6 +20,7 @@ struct http_handlers {
 /* Descriptors that the server may need at once. */
 #define HTTP_MAX_FDS 1100
 
+/* Listens, and logs where. Borrows the strings of `options`, and copies `handlers`. */
 bool http_create(const struct web_options *options, const struct http_handlers *handlers,
 		 struct http_server **out, struct error *err);
 void http_destroy(struct http_server *server);

@@ -1,0 +1,47 @@
+/* Bounds what connections can hold: their number, their time, and the replies that they pin.
+ * A deadline runs from the start of a phase, so trickling bytes does not extend it. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "exporter/web/reply.h"
+
+#define CLIENTS_MAX 1024
+
+enum client_phase {
+	CLIENT_NEW,  /* until its first request is complete */
+	CLIENT_BUSY, /* until the reply is sent */
+	CLIENT_IDLE, /* until its next request is complete */
+	NR_CLIENT_PHASES,
+	CLIENT_DROPPED = NR_CLIENT_PHASES, /* shut down; libmicrohttpd will notice and close it */
+};
+
+struct client {
+	TAILQ_ENTRY(client) link;
+	enum client_phase phase;
+	uint64_t deadline_ns;
+	int fd;		     /* borrowed */
+	struct reply *reply; /* being sent, or NULL */
+	struct visit *visit; /* NULL without a gate */
+};
+
+struct clients {
+	TAILQ_HEAD(client_queue, client) queues[NR_CLIENT_PHASES]; /* oldest first */
+	size_t counts[NR_CLIENT_PHASES];
+	uint64_t tally;
+};
+
+void clients_init(struct clients *clients);
+
+/* At the limit, drops another client to make room. NULL when out of memory. */
+struct client *clients_add(struct clients *clients, int fd);
+void clients_remove(struct clients *clients, struct client *client);
+void clients_advance(struct clients *clients, struct client *client, enum client_phase phase);
+void clients_drop(struct clients *clients, struct client *client);
+
+/* The next deadline, or UINT64_MAX. */
+uint64_t clients_due_ns(const struct clients *clients);
+void clients_drop_overdue(struct clients *clients, uint64_t now_ns);
+/* Notes that a busy client is being sent this reply. If the replies being sent then take too much
+ * memory, drops the clients that have been reading for longest. */
+void clients_pin_reply(struct clients *clients, struct client *client, struct reply *reply);

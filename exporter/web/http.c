@@ -1,0 +1,229 @@
+#include "exporter/web/http.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+#include "collectors/base/clock.h"
+#include "exporter/privileges.h"
+#include "exporter/web/gate.h"
+#include "exporter/web/listener.h"
+#include "exporter/web/routes.h"
+
+/* Dropped clients keep their sockets until the next run. */
+#define MAX_SOCKETS (CLIENTS_MAX + 48)
+/* Holds a request's headers, and then the reply's. */
+#define CONNECTION_MEMORY_BYTES ((size_t)16 << 10)
+
+_Static_assert(MAX_SOCKETS + 16 <= HTTP_MAX_FDS, "the server has a few descriptors of its own");
+
+struct http_server {
+	struct MHD_Daemon *daemon;
+	int fd;
+	struct gate *gate; /* NULL without a web configuration */
+	struct clients clients;
+	struct routes routes;
+	bool closed_connection;
+};
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
+}
+
+static struct client *welcome(struct http_server *server, struct MHD_Connection *connection)
+{
+	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	struct client *client = clients_add(&server->clients, fd);
+
+	if (!client)
+		shutdown(fd, SHUT_RDWR);
+	else if (server->gate && !(client->visit = gate_enter(server->gate, connection)))
+		clients_drop(&server->clients, client);
+	return client;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
+			  enum MHD_ConnectionNotificationCode code)
+{
+	struct http_server *server = context;
+	struct client *client = *socket_context;
+
+	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+		*socket_context = welcome(server, connection);
+		return;
+	}
+	server->closed_connection = true;
+	if (client) {
+		gate_leave(client->visit);
+		clients_remove(&server->clients, client);
+	}
+}
+
+static enum MHD_Result answer(struct http_server *server, struct MHD_Connection *connection,
+			      struct client *client, const char *path)
+{
+	clients_advance(&server->clients, client, CLIENT_BUSY);
+	switch (server->gate ? gate_admit(client->visit) : ADMISSION_GRANTED) {
+	case ADMISSION_GRANTED:
+		return routes_answer(&server->routes, connection, client, path);
+	case ADMISSION_UNAUTHORIZED:
+		return routes_send_fixed(&server->routes, connection, REPLY_UNAUTHORIZED);
+	case ADMISSION_PENDING:
+		return MHD_YES;
+	default:
+		return MHD_NO;
+	}
+}
+
+/* Called after the headers, for each piece of a body, and when the request is complete. A reply
+ * before the last call would end the connection. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method,
+				  const char *version __attribute__((unused)),
+				  const char *body __attribute__((unused)), size_t *body_size,
+				  void **request_context)
+{
+	struct http_server *server = context;
+	struct client *client = client_of(connection);
+
+	if (!client || client->phase == CLIENT_DROPPED)
+		return MHD_NO;
+	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+		return routes_send_fixed(&server->routes, connection, REPLY_BAD_METHOD);
+	if (*request_context && !*body_size)
+		return answer(server, connection, client, path);
+	*request_context = client;
+	*body_size = 0;
+	return MHD_YES;
+}
+
+static void on_request_end(void *context, struct MHD_Connection *connection __attribute__((unused)),
+			   void **request_context,
+			   enum MHD_RequestTerminationCode code __attribute__((unused)))
+{
+	struct http_server *server = context;
+
+	if (*request_context)
+		clients_advance(&server->clients, *request_context, CLIENT_IDLE);
+}
+
+/* The daemon will not start without a source of certificates, but the gate gives each session
+ * its own. */
+static int offer_no_certificate(void)
+{
+	return -1;
+}
+
+static bool start_daemon(struct http_server *server, int listen_fd, struct error *err)
+{
+	bool tls = server->gate && gate_uses_tls(server->gate);
+	/* Turbo saves system calls on each connection, but skips TLS's closing message. */
+	unsigned int flags = MHD_USE_EPOLL | (tls ? MHD_USE_TLS : MHD_USE_TURBO) |
+			     (server->gate ? MHD_ALLOW_SUSPEND_RESUME : 0);
+	struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_LISTEN_SOCKET, listen_fd, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, MAX_SOCKETS, NULL },
+		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL },
+		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server },
+		{ tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, offer_no_certificate },
+		{ MHD_OPTION_END, 0, NULL },
+	};
+
+	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server,
+					  MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	if (!server->daemon)
+		return error_from_errno(err, errno, "start the HTTP server");
+	server->fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	if (!server->gate)
+		return true;
+	struct epoll_event event = { .events = EPOLLIN };
+	if (epoll_ctl(gate_fd(server->gate), EPOLL_CTL_ADD, server->fd, &event) < 0)
+		return error_from_errno(err, errno, "start the HTTP server");
+	server->fd = gate_fd(server->gate);
+	return true;
+}
+
+static bool start(struct http_server *server, const struct web_options *options, struct error *err)
+{
+	struct listener listener;
+
+	if (!listener_open(options->listen_address, &listener, err))
+		return false;
+	privileges_shed_binding();
+	if (options->config_file && !gate_create(options->config_file, &server->gate, err)) {
+		close(listener.fd);
+		return false;
+	}
+	if (!start_daemon(server, listener.fd, err))
+		return false;
+	log_info("listening on %s%s%s", listener.address,
+		 server->gate && gate_uses_tls(server->gate) ? ", TLS" : "",
+		 server->gate && gate_uses_passwords(server->gate) ? ", basic auth" : "");
+	return true;
+}
+
+bool http_create(const struct web_options *options, const struct http_handlers *handlers,
+		 struct http_server **out, struct error *err)
+{
+	struct http_server *server = calloc(1, sizeof(*server));
+
+	if (!server)
+		return error_no_memory(err);
+	clients_init(&server->clients);
+	if (!routes_init(&server->routes, options->telemetry_path, handlers, &server->clients,
+			 err) ||
+	    !start(server, options, err)) {
+		http_destroy(server);
+		return false;
+	}
+	*out = server;
+	return true;
+}
+
+void http_destroy(struct http_server *server)
+{
+	if (!server)
+		return;
+	if (server->gate)
+		gate_stop(server->gate);
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	gate_destroy(server->gate);
+	routes_deinit(&server->routes);
+	free(server);
+}
+
+int http_fd(const struct http_server *server)
+{
+	return server->fd;
+}
+
+int http_timeout_ms(struct http_server *server)
+{
+	MHD_UNSIGNED_LONG_LONG unfinished_work;
+
+	/* A daemon that ran out of sockets accepts again only in the run after one was closed. */
+	if (server->closed_connection || MHD_get_timeout(server->daemon, &unfinished_work))
+		return 0;
+	uint64_t due_ns = clients_due_ns(&server->clients);
+	if (server->gate)
+		due_ns = MIN(due_ns, gate_due_ns(server->gate));
+	if (due_ns == UINT64_MAX)
+		return -1;
+	uint64_t now_ns = clock_now_ns();
+	return due_ns <= now_ns ? 0 : (int)((due_ns - now_ns + NS_PER_MS - 1) / NS_PER_MS);
+}
+
+void http_run(struct http_server *server)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	server->closed_connection = false;
+	if (server->gate)
+		gate_run(server->gate, now_ns);
+	MHD_run(server->daemon);
+	clients_drop_overdue(&server->clients, now_ns);
+}

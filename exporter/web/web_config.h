@@ -1,0 +1,30 @@
+/* --web.config.file, in the format of Prometheus's exporter-toolkit. */
+#pragma once
+
+#include "exporter/web/tls.h"
+#include "exporter/web/users.h"
+
+/* One reading of the file. Connections keep the one that they use alive. */
+struct web_config {
+	struct arena arena;
+	unsigned int references;
+	bool empty;	 /* the file had no content at all */
+	struct tls *tls; /* NULL: plain HTTP */
+	user_vec users;	 /* none: no passwords */
+};
+
+/* The files that a reading looked at, whether or not it succeeded. Zeroed is empty. */
+struct web_config_sources {
+	struct arena arena;
+	VEC(struct config_watch *) watches;
+};
+
+/* Replaces *sources. NULL on failure. */
+struct web_config *web_config_load(const char *path, struct web_config_sources *sources,
+				   struct error *err);
+struct web_config *web_config_hold(struct web_config *config);
+void web_config_release(struct web_config *config);
+
+void web_config_sources_deinit(struct web_config_sources *sources);
+/* Polls them all. True once one has changed and settled. */
+bool web_config_sources_changed(struct web_config_sources *sources, uint64_t now_ns);
