@@ -13,7 +13,9 @@ static const char *const names[NR_LOSSES] = {
 	[LOSS_PROCESS_THREAD] = "process_thread",
 	[LOSS_SAMPLE_LOST] = "sample_lost",
 	[LOSS_SAMPLE_MALFORMED] = "sample_malformed",
+	[LOSS_SAMPLE_MAPPING] = "sample_mapping",
 	[LOSS_SAMPLE_OVERWRITTEN] = "sample_overwritten",
+	[LOSS_SAMPLE_SYMBOL] = "sample_symbol",
 	[LOSS_SAMPLE_THROTTLED] = "sample_throttled",
 };
 

@@ -1,0 +1,10 @@
+/* The sampling families, as of the sampler's last reading. An empty family adds nothing. */
+#pragma once
+
+#include "collectors/base/text.h"
+#include "collectors/sampling/sampler.h"
+
+/* perf_branches_cycles_total, perf_branches_mispredicted_total and perf_branches_total. */
+void exposition_add_branches(struct text *out, struct sampler *sampler);
+/* perf_sampled_events_total, perf_samples_total and perf_sampling_info. */
+void exposition_add_samples(struct text *out, struct sampler *sampler);
