@@ -1,0 +1,173 @@
+#include "collectors/sampling/top_symbols.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collectors/base/clock.h"
+#include "tests/unit/unit.h"
+
+#define NR_NAMES 20000
+
+struct board {
+	struct top_symbols *top;
+	size_t limit, count;
+	uint64_t now_ns;
+	const struct symbol_totals *const *list;
+};
+
+static struct board board_of(size_t limit)
+{
+	struct board board = { top_symbols_create(), limit, .now_ns = 1 };
+
+	assert_true(top_symbols_reserve(board.top, limit));
+	return board;
+}
+
+static void add(struct board *board, const char *symbol, int times)
+{
+	static struct named_sample named;
+
+	named.sample = &(struct sample){ .period = 10 };
+	named.at = (struct place){ "dso", symbol };
+	while (times--)
+		top_symbols_add(board->top, &named);
+}
+
+static void publish(struct board *board, uint64_t seconds_later)
+{
+	board->now_ns += seconds_later * NS_PER_SECOND;
+	board->list = top_symbols_publish(board->top, board->limit, board->now_ns, &board->count);
+	assert_in_range(board->count, 1, board->limit + 1);
+}
+
+static const struct symbol_totals *find(const struct board *board, const char *symbol)
+{
+	for (size_t i = 0; i < board->count; i++)
+		if (!strcmp(board->list[i]->place.symbol, symbol))
+			return board->list[i];
+	return NULL;
+}
+
+TEST(the_busiest_are_listed_whatever_came_first)
+{
+	struct board board = board_of(2);
+
+	add(&board, "early", 1);
+	add(&board, "b", 30);
+	add(&board, "a", 20);
+	add(&board, "late", 2);
+	publish(&board, 1);
+	assert_true(board.list[0] == find(&board, "a") && board.list[0]->samples == 20);
+	assert_true(board.list[1] == find(&board, "b") && board.list[1]->events == 300);
+	assert_int_equal(find(&board, "other")->samples, 3);
+	board.limit = 1;
+	publish(&board, 1);
+	assert_true(find(&board, "b") && !find(&board, "a"));
+	top_symbols_destroy(board.top);
+}
+
+TEST(a_symbol_that_returns_resumes_its_total)
+{
+	struct board board = board_of(1);
+
+	add(&board, "a", 100);
+	publish(&board, 1);
+	add(&board, "b", 150);
+	publish(&board, 3600);
+	assert_null(find(&board, "b")); /* busier, but not by enough */
+	add(&board, "b", 50);
+	publish(&board, 3600);
+	assert_true(!find(&board, "a") && find(&board, "b")->samples == 50);
+	add(&board, "a", 10);
+	publish(&board, 1);
+	assert_int_equal(find(&board, "a")->samples, 110);
+	assert_int_equal(find(&board, "other")->samples, 150);
+	top_symbols_destroy(board.top);
+}
+
+TEST(under_churn_no_total_falls_no_sample_is_lost_and_few_series_appear)
+{
+	static uint64_t last[NR_NAMES + 1];
+	struct board board = board_of(5);
+	uint64_t added = 0, increases = 0, series = 0;
+	char name[16];
+
+	for (int minute = 0; minute < 60; minute++) {
+		for (int i = 0; i < 6000; i++) {
+			int times = i < 20 ? 100 : 1;
+
+			snprintf(name, sizeof(name), "%ld", 1 + random() % NR_NAMES);
+			add(&board, name, times);
+			added += times;
+		}
+		publish(&board, 60);
+		for (size_t i = 0; i < board.count; i++) {
+			uint64_t *before = &last[strtol(board.list[i]->place.symbol, NULL, 10)];
+
+			assert_true(board.list[i]->samples >= *before);
+			series += !*before;
+			increases += board.list[i]->samples - *before;
+			*before = board.list[i]->samples;
+		}
+	}
+	assert_int_equal(increases, added);
+	assert_in_range(series, 15, 1 + 4 * 5);
+	top_symbols_destroy(board.top);
+}
+
+TEST(names_that_look_alike_share_a_series)
+{
+	struct board board = board_of(5);
+
+	add(&board, "f\xff", 1);
+	add(&board, "f\\xff", 1);
+	publish(&board, 1);
+	assert_int_equal(board.count, 2);
+	assert_int_equal(find(&board, "f\\xff")->samples, 2);
+	top_symbols_destroy(board.top);
+}
+
+TEST(branches_count_for_their_source_and_kind)
+{
+	static const struct branch branches[] = {
+		{ .kind = 1, .mispredicted = 1, .cycles = 5 },
+		{ .kind = 1, .predicted = 1, .cycles = 6 },
+		{ .kind = 1, .mispredicted = 1, .speculation = SPECULATION_WRONG_PATH },
+		{ .kind = 4 },
+	};
+	static const struct sample sample = { .period = 1, .nr_branches = 4, .branches = branches };
+	static const struct named_sample named = {
+		.sample = &sample,
+		.at = { "dso", "here" },
+		.from = { { "dso", "loop" },
+			  { "dso", "loop" },
+			  { "dso", "loop" },
+			  { "dso", "here" } },
+	};
+	struct board board = board_of(5);
+
+	for (int round = 0; round < 2; round++) {
+		top_symbols_add(board.top, &named);
+		publish(&board, 1);
+	}
+	assert_memory_equal(&find(&board, "loop")->branches[1],
+			    (&(struct branch_totals){ 4, 4, 2, 22 }), sizeof(struct branch_totals));
+	assert_memory_equal(&find(&board, "here")->branches[4],
+			    (&(struct branch_totals){ 2, 0, 0, 0 }), sizeof(struct branch_totals));
+	assert_int_equal(find(&board, "loop")->samples, 0);
+	top_symbols_destroy(board.top);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_busiest_are_listed_whatever_came_first),
+		cmocka_unit_test(a_symbol_that_returns_resumes_its_total),
+		cmocka_unit_test(
+			under_churn_no_total_falls_no_sample_is_lost_and_few_series_appear),
+		cmocka_unit_test(names_that_look_alike_share_a_series),
+		cmocka_unit_test(branches_count_for_their_source_and_kind),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
