@@ -32,7 +32,7 @@ struct mapped_file {
 	size_t references;
 	enum file_state state;
 	bool loading;
-	uint64_t generation, checked_ns, used_ns;
+	uint64_t generation, checked_ns, used_ns, written_ns;
 	struct stat status;
 	struct symbol_table symbols;
 	const char *path, *name;
@@ -180,6 +180,7 @@ static void adopt_file(struct job *job)
 	drop_symbols(cache, file, STATE_READ);
 	make_room(cache, symbol_table_bytes(&reading->symbols), clock_now_ns());
 	file->status = reading->search.status;
+	file->written_ns = reading->search.written_ns;
 	file->symbols = reading->symbols;
 	reading->symbols = (struct symbol_table){ 0 };
 	cache->symbol_bytes += symbol_table_bytes(&file->symbols);
@@ -255,6 +256,8 @@ bool file_cache_find(struct file_cache *cache, struct mapping *mapping,
 		start_reading(cache, mapping, user);
 	if (look || file->loading)
 		return false;
+	if (user->ended && mapping->seen_ns < file->written_ns)
+		return true; /* it ran what the file held before */
 	place->symbol =
 		symbol_table_find(&file->symbols, address - mapping->start + mapping->offset)
 			?: NAME_UNKNOWN;

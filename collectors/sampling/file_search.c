@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "collectors/base/cleanup.h"
 #include "collectors/base/clock.h"
@@ -56,6 +57,15 @@ static bool is_unchanged(const struct stat *before, const struct stat *now)
 	       ns_of(before->st_ctim) == ns_of(now->st_ctim);
 }
 
+static uint64_t last_written_ns(const struct stat *status)
+{
+	uint64_t now_ns = clock_now_ns(), wall_ns = clock_read_ns(CLOCK_REALTIME);
+	uint64_t written_ns = MIN(ns_of(status->st_mtim), ns_of(status->st_ctim));
+	uint64_t age_ns = wall_ns - MIN(wall_ns, written_ns);
+
+	return now_ns - MIN(now_ns, age_ns);
+}
+
 enum file_search_result file_search_read(struct file_search *search, struct symbol_table *symbols)
 {
 	/* The parent of a process that has gone is most likely in the same container. */
@@ -75,6 +85,7 @@ enum file_search_result file_search_read(struct file_search *search, struct symb
 		return FILE_MISSING;
 	if (is_unchanged(&search->status, &status))
 		return FILE_UNCHANGED;
+	search->written_ns = last_written_ns(&status);
 	search->status = status;
 	elf_symbols_read(fd, roots, symbols);
 	return FILE_READ;

@@ -14,6 +14,7 @@ struct file_search {
 	struct file_user user;
 	/* Of the copy whose symbols are known, or zeros. Afterwards, of the one that was found. */
 	struct stat status;
+	uint64_t written_ns; /* afterwards, of the content that was read; CLOCK_MONOTONIC */
 };
 
 enum file_search_result {

@@ -17,10 +17,11 @@
 struct program {
 	struct program *earlier; /* under the same pid */
 	uint64_t start_ns;	 /* 0: before we watched */
+	uint64_t end_ns;	 /* 0: it runs */
 	uint64_t used_ns, read_ns;
 	int parent;
 	bool forked; /* it also has what its parent had at start_ns */
-	bool ended, loading;
+	bool loading;
 	struct mapping *mappings; /* oldest first */
 	size_t count, capacity;
 };
@@ -106,15 +107,15 @@ static struct program *add_program(struct process_maps *maps, int pid, uint64_t 
 	if (!program)
 		return NULL;
 	struct program **link = &process->latest;
-	while (*link && (*link)->start_ns > start_ns)
-		link = &(*link)->earlier;
-	*program = (struct program){ .earlier = *link,
-				     .start_ns = start_ns,
-				     .used_ns = start_ns,
-				     .ended = link != &process->latest };
+	uint64_t end_ns = 0;
+	for (; *link && (*link)->start_ns > start_ns; link = &(*link)->earlier)
+		end_ns = (*link)->start_ns;
+	*program = (struct program){
+		.earlier = *link, .start_ns = start_ns, .used_ns = start_ns, .end_ns = end_ns
+	};
 	if (program->earlier) {
 		program->parent = program->earlier->parent;
-		program->earlier->ended = true;
+		program->earlier->end_ns = start_ns;
 		program->earlier->used_ns = MAX(program->earlier->used_ns, start_ns);
 	}
 	maps->bytes += sizeof(*program);
@@ -172,7 +173,8 @@ static bool apply(struct process_maps *maps, const struct task_change *change)
 		return change->kind == TASK_EXITED;
 	program->used_ns = MAX(program->used_ns, change->time_ns);
 	program->forked |= change->kind == TASK_FORKED;
-	program->ended |= change->kind == TASK_EXITED;
+	if (change->kind == TASK_EXITED)
+		program->end_ns = change->time_ns;
 	program->parent = change->parent ?: program->parent;
 	return change->kind != TASK_MAPPED || add_mapping(maps, program, change, false);
 }
@@ -261,15 +263,22 @@ static struct mapping *mapping_at(const struct program *program, uint64_t addres
 	return NULL;
 }
 
+/* A sample long after the end is of a thread that outlived the first, or of a process that got the
+ * number unseen. */
+static bool has_ended(const struct program *program, uint64_t sample_ns)
+{
+	return program->end_ns && sample_ns < program->end_ns + NS_PER_SECOND;
+}
+
 /* `lacking`: it should have had an address, and did not. */
 static bool needs_reading(const struct process_maps *maps, const struct program *program,
 			  bool lacking, uint64_t time_ns)
 {
 	if (program->read_ns && time_ns < program->read_ns + REREAD_NS)
 		return false;
-	if (program->ended && program->start_ns)
+	if (has_ended(program, time_ns))
 		return false;
-	return lacking || maps->partial ||
+	return lacking || maps->partial || program->end_ns > program->read_ns ||
 	       maps->doubt_ns > MAX(program->read_ns, program->start_ns);
 }
 
@@ -296,7 +305,7 @@ bool process_maps_find(struct process_maps *maps, const struct sample *sample, u
 			return false;
 		}
 		user.parent = program->parent;
-		user.ended = program->ended;
+		user.ended = has_ended(program, time_ns);
 		if (!inherited)
 			return !mapping ||
 			       file_cache_find(maps->files, mapping, &user, address, now_ns, place);
@@ -318,7 +327,7 @@ static void forget_older(struct process_maps *maps, uint64_t now_ns, uint64_t li
 			const struct program *program = *link;
 
 			if (!program->loading &&
-			    now_ns > program->used_ns + (program->ended ? linger_ns : idle_ns))
+			    now_ns > program->used_ns + (program->end_ns ? linger_ns : idle_ns))
 				drop_program(maps, link);
 			else
 				link = &(*link)->earlier;

@@ -9,6 +9,18 @@
 /* Soon enough to find the files of most processes while they still run. */
 #define PERIOD_MS 250
 
+void pump_lock(struct pump *pump)
+{
+	pthread_mutex_lock(&pump->turn);
+	pthread_mutex_lock(&pump->lock);
+	pthread_mutex_unlock(&pump->turn);
+}
+
+void pump_unlock(struct pump *pump)
+{
+	pthread_mutex_unlock(&pump->lock);
+}
+
 void pump_drain(struct pump *pump, bool with_overwriting)
 {
 	symbolizer_catch_up(pump->symbolizer, pump->streams, pump->nr_streams);
@@ -32,9 +44,9 @@ static void *run(void *argument)
 		for (int i = 0; i < count; i++)
 			if (events[i].data.fd == pump->stop_fd)
 				return NULL;
-		pthread_mutex_lock(&pump->lock);
+		pump_lock(pump);
 		pump_drain(pump, false);
-		pthread_mutex_unlock(&pump->lock);
+		pump_unlock(pump);
 	}
 }
 
@@ -77,9 +89,11 @@ struct pump *pump_create(const char *procfs, struct error *err)
 		error_no_memory(err);
 		return NULL;
 	}
-	*pump = (struct pump){
-		.references = 1, .epoll_fd = -1, .stop_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER
-	};
+	*pump = (struct pump){ .references = 1,
+			       .epoll_fd = -1,
+			       .stop_fd = -1,
+			       .turn = PTHREAD_MUTEX_INITIALIZER,
+			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	int errnum = start(pump, procfs);
 	pump->has_thread = !errnum;
 	if (pump->has_thread)
@@ -100,6 +114,7 @@ void pump_release(struct pump *pump)
 	symbolizer_destroy(pump->symbolizer);
 	close_fd(&pump->stop_fd);
 	close_fd(&pump->epoll_fd);
+	pthread_mutex_destroy(&pump->turn);
 	pthread_mutex_destroy(&pump->lock);
 	free(pump);
 }

@@ -11,6 +11,7 @@ struct pump {
 	int epoll_fd, stop_fd;
 	pthread_t thread;
 	bool has_thread;
+	pthread_mutex_t turn; /* held by whoever is next for the lock */
 	/* Guards what follows, the streams and their profiles. Never held while a file is read. */
 	pthread_mutex_t lock;
 	struct symbolizer *symbolizer;
@@ -23,6 +24,10 @@ void pump_release(struct pump *pump);
 
 /* Makes a filling ring wake the thread, until the stream is closed. */
 bool pump_watch(struct pump *pump, const struct stream *stream, struct error *err);
+
+/* Fair, so that a flood of samples cannot keep a reading waiting. */
+void pump_lock(struct pump *pump);
+void pump_unlock(struct pump *pump);
 
 /* Call with the lock held. */
 void pump_drain(struct pump *pump, bool with_overwriting);

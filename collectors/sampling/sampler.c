@@ -41,9 +41,9 @@ static bool add_entry(struct sampler *sampler, const struct planned_sampling *pl
 	entry->event.label = profile->label;
 	entry->event.health = health_of_error(planned->problem);
 	sampler->by_label[sampler->nr_entries++] = &entry->event;
-	pthread_mutex_lock(&sampler->pump->lock);
+	pump_lock(sampler->pump);
 	bool reserved = top_symbols_reserve(profile->top, planned->request->top);
-	pthread_mutex_unlock(&sampler->pump->lock);
+	pump_unlock(sampler->pump);
 	return reserved;
 }
 
@@ -99,7 +99,7 @@ void sampler_destroy(struct sampler *sampler)
 	if (sampler->pump) {
 		struct pump *pump = sampler->pump;
 
-		pthread_mutex_lock(&pump->lock);
+		pump_lock(pump);
 		if (pump->streams == sampler->streams) {
 			pump->streams = NULL;
 			pump->nr_streams = 0;
@@ -107,7 +107,7 @@ void sampler_destroy(struct sampler *sampler)
 		for (size_t i = 0; i < sampler->nr_entries; i++)
 			if (sampler->entries[i].profile->references == 1)
 				symbolizer_forget(pump->symbolizer, sampler->entries[i].profile);
-		pthread_mutex_unlock(&pump->lock);
+		pump_unlock(pump);
 	}
 	for (size_t i = 0; i < sampler->nr_streams; i++)
 		stream_release(sampler->streams[i]);
@@ -224,14 +224,14 @@ void sampler_start(struct sampler *sampler, struct sampler *previous)
 {
 	if (!sampler->pump)
 		return;
-	pthread_mutex_lock(&sampler->pump->lock);
+	pump_lock(sampler->pump);
 	if (previous && previous->pump)
 		wind_down(previous);
 	start_streams(sampler);
 	for (size_t i = 0; i < sampler->nr_entries; i++)
 		publish(&sampler->entries[i]);
 	sampler->started = true;
-	pthread_mutex_unlock(&sampler->pump->lock);
+	pump_unlock(sampler->pump);
 }
 
 bool sampler_follow(struct sampler *sampler, pid_t pid, struct error *err)
@@ -257,13 +257,13 @@ bool sampler_read(struct sampler *sampler, bool closes_window)
 
 	if (!sampler->pump)
 		return true;
-	pthread_mutex_lock(&sampler->pump->lock);
+	pump_lock(sampler->pump);
 	pump_drain(sampler->pump, closes_window);
 	for (size_t i = 0; i < sampler->nr_entries; i++) {
 		alive &= read_times(sampler, &sampler->entries[i]);
 		publish(&sampler->entries[i]);
 	}
-	pthread_mutex_unlock(&sampler->pump->lock);
+	pump_unlock(sampler->pump);
 	return alive;
 }
 
@@ -273,17 +273,17 @@ void sampler_finish(struct sampler *sampler)
 
 	if (!pump)
 		return;
-	pthread_mutex_lock(&pump->lock);
+	pump_lock(pump);
 	for (size_t i = 0; i < sampler->nr_streams; i++)
 		if (sampler->streams[i]->profile)
 			stream_stop(sampler->streams[i]);
 	pump_drain(pump, true);
 	while (symbolizer_is_waiting(pump->symbolizer)) {
-		pthread_mutex_unlock(&pump->lock);
+		pump_unlock(pump);
 		nanosleep(&(struct timespec){ .tv_nsec = FINISH_POLL_NS }, NULL);
-		pthread_mutex_lock(&pump->lock);
+		pump_lock(pump);
 	}
-	pthread_mutex_unlock(&pump->lock);
+	pump_unlock(pump);
 	sampler_read(sampler, false);
 }
 
