@@ -10,9 +10,9 @@
 #define CAP(name) (1ULL << CAP_##name)
 
 /* docs/security.md says what each is for. */
-static const uint64_t useful = CAP(PERFMON) | CAP(BPF) | CAP(SYS_ADMIN) | CAP(SYS_PTRACE) |
-			       CAP(SYSLOG) | CAP(IPC_LOCK) | CAP(SYS_RESOURCE) |
-			       CAP(DAC_READ_SEARCH) | CAP(NET_BIND_SERVICE);
+static const uint64_t useful =
+	CAP(PERFMON) | CAP(BPF) | CAP(SYS_ADMIN) | CAP(SYS_PTRACE) | CAP(SYSLOG) | CAP(IPC_LOCK) |
+	CAP(SYS_RESOURCE) | CAP(DAC_READ_SEARCH) | CAP(CHECKPOINT_RESTORE) | CAP(NET_BIND_SERVICE);
 
 static void warn_of_failure(const char *what)
 {
