@@ -1,0 +1,43 @@
+{{- define "perf-exporter.name" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "perf-exporter.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "perf-exporter.metadata" -}}
+name: {{ include "perf-exporter.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "perf-exporter.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The exporter's file. A section that lacks its privileges is refused: it would count too little. */}}
+{{- define "perf-exporter.config" -}}
+{{- $text := .Values.configFile | trimPrefix "\ufeff" | default (toYaml (.Values.config | default dict)) -}}
+{{- $config := fromYaml $text -}}
+{{- with $config.Error }}{{ fail (printf "configFile is not YAML: %s" .) }}{{ end -}}
+{{- range list "bperf" "processes" "sampling" -}}
+{{- if and (get $config .) (not (get $.Values.privileges .)) -}}
+{{- fail (printf "the configuration has `%s`, which needs --set privileges.%s=true" . .) -}}
+{{- end -}}
+{{- end -}}
+{{- $text | replace "\r\n" "\n" | trimSuffix "\n" -}}
+{{- end }}
+
+{{/* The kubelet has neither a password nor a client certificate. */}}
+{{- define "perf-exporter.probe" -}}
+{{- if .values.webConfigSecret -}}
+tcpSocket:
+  port: metrics
+{{- else -}}
+httpGet:
+  path: {{ .path }}
+  port: metrics
+{{- end }}
+timeoutSeconds: 5
+{{- end }}
