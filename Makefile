@@ -25,6 +25,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 LIBRARY := $(BUILD)/libperf_exporter.a
 PROGRAM := $(BUILD)/perf_exporter
+TABLES := build/pmu-events
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

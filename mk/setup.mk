@@ -2,10 +2,9 @@
 SUBMAKE = $(MAKE) --no-print-directory
 # Targets that users call build on every core, unless -j already says how many.
 PARALLEL = $(SUBMAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-TABLES := build/pmu-events
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: help run tables tables-if-possible install uninstall
+.PHONY: help run tables tables-if-possible install
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' \
@@ -26,14 +25,15 @@ tables-if-possible:
 	@test -d $(TABLES) || scripts/tables $(TABLES) "$(KERNEL_SRC)" || \
 		echo "Going on without vendor tables: generic events and built-in metrics still work."
 
-install: $(PROGRAM) ## Install under DESTDIR and PREFIX, with the tables if `make tables` has run
+install: $(PROGRAM) $(filter tables,$(MAKECMDGOALS)) ## Install under DESTDIR and PREFIX, with the tables if `make tables` has run
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/perf_exporter"
-	install -d "$(SHARE)/perf_exporter"
-	cp -rT config "$(SHARE)/perf_exporter/config"
-ifneq ($(wildcard $(TABLES)),)
-	rm -rf "$(SHARE)/perf_exporter/pmu-events"
-	cp -r $(TABLES) "$(SHARE)/perf_exporter/"
-else
-	@echo "No vendor tables were installed: run 'make tables' first to have them."
-endif
+	install -D -m 644 -t "$(SHARE)/man/man1" deploy/manual/perf_exporter.1
+	install -D -m 644 deploy/manual/completion.bash "$(SHARE)/bash-completion/completions/perf_exporter"
+	sed 's|/usr/bin/|$(PREFIX)/bin/|' deploy/systemd/perf-exporter.service | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/systemd/system/perf-exporter.service"
+	install -D -m 644 -t "$(SHARE)/perf_exporter/systemd" deploy/systemd/*.conf
+	cp -r config deploy/grafana deploy/prometheus "$(SHARE)/perf_exporter/"
+	@if [ -d $(TABLES) ]; then \
+		rm -rf "$(SHARE)/perf_exporter/pmu-events" && cp -r $(TABLES) "$(SHARE)/perf_exporter/"; \
+	else echo "No vendor tables were installed: run 'make tables' first to have them."; fi
 	chmod -R u=rwX,go=rX "$(SHARE)/perf_exporter"

@@ -67,10 +67,10 @@ $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(LIBRARY)
 
 lab: $(LAB_PARTS) tables-if-possible build/lab/mock_open.so ## Fetch and build what tests use: tables, perf, Prometheus, guests
 
-# $(call lab_part,NAME,COMMAND) links build/lab/NAME to the cache folder that COMMAND prints.
-# Without the network that fails; the tests that need the part then skip, or fail in CI.
-lab_part = mkdir -p build/lab && rm -f build/lab/$(1) && \
-	if folder=$$($(2)); then ln -s "$$folder" build/lab/$(1); else $(if $(CI),false,true); fi
+# $(call lab_link,NAME,COMMAND) links build/lab/NAME to the cache folder that COMMAND prints.
+lab_link = mkdir -p build/lab && folder=$$($(2)) && ln -sfn "$$folder" build/lab/$(1)
+# Without the network that fails. Except in CI, the tests that need the part then skip.
+lab_part = $(lab_link) $(if $(CI),,|| rm -f build/lab/$(1))
 
 lab-reference:
 	@$(call lab_part,reference,tests/lab/reference-perf)
