@@ -15,6 +15,7 @@ Tally = Counter[str]
 
 RESULTS = Path("build/test-results")
 PYTEST = ["/usr/bin/python3", "-m", "pytest", "-p", "no:cacheprovider"]
+GUEST_PYTEST = "tests/lab/guest-pytest"
 WITH_MOUNTS = "tests/lab/with-mounts"
 NO_TESTS_SELECTED = 5
 # Debian 12's sanitizers crash at random where the kernel has vm.mmap_rnd_bits above 28.
@@ -98,7 +99,12 @@ def in_guest(name: str, command: list[str]) -> Tally:
 
 
 def x86_guest(kernel: str) -> Tally:
-    return in_guest(f"guest-{kernel}", ["tests/lab/guest-pytest", "--kernel", kernel])
+    return in_guest(f"guest-{kernel}", [GUEST_PYTEST, "--kernel", kernel])
+
+
+def own_boot(name: str, *settings: str) -> Tally:
+    """tests/guest/NAME, which takes the whole guest over."""
+    return pytest(name, ["env", *settings, GUEST_PYTEST, f"tests/guest/{name}"])
 
 
 SUITES: dict[str, Callable[[], Tally]] = {
@@ -111,6 +117,12 @@ SUITES: dict[str, Callable[[], Tally]] = {
     "guest-6.12": partial(x86_guest, "6.12"),
     "arm64": partial(in_guest, "arm64", [*PYTEST, "tests/arm64"]),
 }
+# These run only by name, since they need more than `make test` provides.
+EXTRA_SUITES: dict[str, Callable[[], Tally]] = {
+    "deploy": partial(pytest, "deploy", [*PYTEST, "tests/deploy"]),
+    "systemd": partial(own_boot, "systemd", "GUEST_SYSTEMD=1"),
+    "cluster": partial(own_boot, "cluster", "GUEST_NODE_MB=1536", "GUEST_TIMEOUT=1800"),
+}
 
 
 def summary(tally: Tally) -> str:
@@ -119,8 +131,9 @@ def summary(tally: Tally) -> str:
 
 
 def main(names: list[str]) -> int:
-    if unknown := set(names) - set(SUITES):
-        print(f"no suite {', '.join(unknown)}; there are {', '.join(SUITES)}", file=sys.stderr)
+    suites = SUITES | EXTRA_SUITES
+    if unknown := set(names) - set(suites):
+        print(f"no suite {', '.join(unknown)}; there are {', '.join(suites)}", file=sys.stderr)
         return 2
     os.chdir(Path(__file__).resolve().parents[1])
     total: Tally = Counter()
@@ -128,7 +141,7 @@ def main(names: list[str]) -> int:
     for name in names or SUITES:
         print(f"\n== {name}")
         start = time.monotonic()
-        tally = SUITES[name]()
+        tally = suites[name]()
         lines.append(f"{name:<12}{time.monotonic() - start:4.0f} s  "
                      f"{'FAILED' if tally['failed'] else 'ok':<8}{sum(tally.values()):5} tests")
         total += tally

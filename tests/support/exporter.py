@@ -142,3 +142,16 @@ class Exporter:
         if self.process.returncode is None:
             self.process.terminate()
             assert self.process.wait(timeout=120) == 0, self.log()
+
+
+def scrape_at(host, port=10358):
+    """A scrape of an exporter that something else started, or None if it does not answer yet."""
+    connection = http.client.HTTPConnection(host, port, timeout=60)
+    try:
+        connection.request("GET", "/metrics")
+        response = connection.getresponse()
+        return Scrape(response.read().decode()) if response.status == 200 else None
+    except ConnectionError:
+        return None
+    finally:
+        connection.close()

@@ -1,0 +1,151 @@
+"""The chart and the manifests, against a real kube-apiserver."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.exporter import ROOT, run
+from support.kubernetes import CHART, MANIFESTS, PROGRAMS, ControlPlane
+
+BASE = {"PERFMON", "BPF"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("cluster")) as plane:
+        plane.boot()
+        plane.kubectl("create", "namespace", "perf-exporter")
+        plane.kubectl("apply", "-f", Path(__file__).with_name("podmonitor-crd.yaml"))
+        plane.wait_for(lambda: not plane.run("kubectl", "get", "podmonitors").returncode, "the CRD")
+        yield plane
+
+
+def helm_template(cluster, *args):
+    return cluster.run("helm", "template", "test", CHART, "--namespace=perf-exporter", *args)
+
+
+def accepted(cluster, *args):
+    """The chart's objects by kind, as the server would store them."""
+    rendered = helm_template(cluster, *args)
+    assert rendered.returncode == 0, rendered.stderr
+    stored = cluster.kubectl("apply", "--dry-run=server", "--warnings-as-errors", "-ojson", "-f-",
+                             stdin=rendered.stdout)
+    return {item["kind"]: item for item in json.loads(stored)["items"]}
+
+
+def pod_of(objects):
+    pod = objects["DaemonSet"]["spec"]["template"]["spec"]
+    return pod, pod["containers"][0]
+
+
+def test_the_manifests_are_accepted(cluster):
+    cluster.kubectl("apply", "--dry-run=server", "--recursive", "-f", MANIFESTS)
+
+
+def test_the_server_would_catch_a_misspelt_field(cluster):
+    misspelt = (MANIFESTS / "perf-exporter.yaml").read_text().replace("readOnly:", "readonly:")
+    result = cluster.run("kubectl", "apply", "--dry-run=server", "-f-", stdin=misspelt)
+    assert result.returncode and "unknown field" in result.stderr
+
+
+def test_the_manifests_are_the_rendered_chart(tmp_path):
+    subprocess.run([ROOT / "scripts/render-manifests", tmp_path], check=True,
+                   env={**os.environ, "PATH": f"{PROGRAMS}:{os.environ['PATH']}"})
+    assert subprocess.run(["diff", "-ru", MANIFESTS, tmp_path]).returncode == 0, "make manifests"
+
+
+def test_the_chart_is_clean_and_has_the_programs_version(cluster):
+    result = cluster.run("helm", "lint", "--strict", CHART)
+    assert result.returncode == 0, result.stdout
+    version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
+    assert version in run("--version").stdout.split()
+
+
+@pytest.mark.parametrize("switch, capabilities, host_pid, writable", [
+    (None, BASE, False, []),
+    ("sysAdmin", BASE | {"SYS_ADMIN"}, False, []),
+    ("bperf", BASE | {"SYS_ADMIN"}, False, ["/sys/fs/bpf"]),
+    ("processes", BASE, True, []),
+    ("sampling", BASE | {"SYS_PTRACE", "SYSLOG"}, True, []),
+])
+def test_each_switch_adds_only_what_it_needs(cluster, switch, capabilities, host_pid, writable):
+    settings = [f"--set=privileges.{switch}=true"] if switch else []
+    pod, container = pod_of(accepted(cluster, *settings))
+    security = container["securityContext"]
+    assert set(security["capabilities"]["add"]) == capabilities
+    assert security["capabilities"]["drop"] == ["ALL"]
+    assert security["seccompProfile"] == {"type": "RuntimeDefault"}
+    assert security["readOnlyRootFilesystem"] and not security["privileged"]
+    assert pod.get("hostPID", False) == host_pid
+    assert pod["automountServiceAccountToken"] is False
+    assert [m["mountPath"] for m in container["volumeMounts"] if not m.get("readOnly")] == writable
+
+
+def test_every_value_at_once(cluster, tmp_path):
+    values = tmp_path / "values.yaml"
+    values.write_text("""
+        image: {repository: registry.example/perf, tag: "1", pullSecrets: [{name: pull}]}
+        config: {cgroups: {container_log_dir: /data/containers}}
+        privileges: {sysAdmin: true, bperf: true, processes: true, sampling: true}
+        port: 9999
+        hostNetwork: true
+        webConfigSecret: web
+        extraArgs: ["--log.level=debug"]
+        affinity: {nodeAffinity: {}}
+        priorityClassName: system-node-critical
+        podLabels: {team: perf}
+        podAnnotations: {note: "a: b"}
+        podMonitor:
+          enabled: true
+          labels: {release: monitoring}
+          endpoint: {scheme: https, relabelings: [{action: labeldrop, regex: node}]}
+        """)
+    objects = accepted(cluster, "-f", values)
+    pod, container = pod_of(objects)
+    assert container["image"] == "registry.example/perf:1"
+    assert container["ports"][0]["containerPort"] == 9999 and pod["hostNetwork"]
+    assert "tcpSocket" in container["livenessProbe"]
+    assert "/data/containers" in [mount["mountPath"] for mount in container["volumeMounts"]]
+    assert pod["priorityClassName"] == "system-node-critical"
+    assert run(*container["args"], "--help").returncode == 0
+    endpoint, = objects["PodMonitor"]["spec"]["podMetricsEndpoints"]
+    assert endpoint["honorLabels"] and endpoint["scheme"] == "https"
+    assert endpoint["relabelings"][-1]["regex"] == "node"
+    assert objects["PodMonitor"]["metadata"]["labels"]["release"] == "monitoring"
+
+
+def test_the_default_configuration_is_valid_and_counts_pods(cluster, tmp_path):
+    text = accepted(cluster)["ConfigMap"]["data"]["config.yaml"]
+    assert yaml.safe_load(text)["cgroups"]["kubernetes"] is True
+    (tmp_path / "config.yaml").write_text(text)
+    result = run("check", "--config.file", tmp_path / "config.yaml")
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_new_configuration_does_not_restart_the_pods(cluster):
+    before, after = accepted(cluster), accepted(cluster, "--set=config.events={cs}")
+    assert yaml.safe_load(after["ConfigMap"]["data"]["config.yaml"])["events"] == ["cs"]
+    assert before["DaemonSet"]["spec"] == after["DaemonSet"]["spec"]
+
+
+@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_file_is_passed_on_as_written(cluster, tmp_path, start, newline):
+    text = '  # {{ .Values }}\n---\nevents: ["{cycles,instructions}:u"]\n'
+    (tmp_path / "mine.yaml").write_text(start + text, newline=newline)
+    objects = accepted(cluster, f"--set-file=configFile={tmp_path / 'mine.yaml'}")
+    assert objects["ConfigMap"]["data"]["config.yaml"] == text
+
+
+@pytest.mark.parametrize("setting, message", [
+    ("config.sampling[0].event=cycles", "privileges.sampling=true"),
+    ("config.processes[0].name=db", "privileges.processes=true"),
+    ("config.bperf.share_with_perf=6.12", "privileges.bperf=true"),
+    ("privileges.sysadmin=true", "sysadmin"),
+    ("configFile=events: [", "configFile is not YAML"),
+])
+def test_a_mistake_in_the_values_is_named(cluster, setting, message):
+    result = helm_template(cluster, "--set", setting)
+    assert result.returncode and message in result.stderr
