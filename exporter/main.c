@@ -11,9 +11,9 @@ static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
 
 	[SUBCOMMAND_CHECK] = NULL,
 
-	[SUBCOMMAND_LIST] = NULL,
+	[SUBCOMMAND_LIST] = command_list,
 
-	[SUBCOMMAND_EXPLAIN] = NULL,
+	[SUBCOMMAND_EXPLAIN] = command_explain,
 
 	[SUBCOMMAND_RULES] = NULL,
 };

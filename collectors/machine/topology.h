@@ -23,6 +23,7 @@ struct location {
 struct topology {
 	struct cpu_set online;
 	int nr_cpu_ids;		    /* the highest possible CPU, plus one */
+	int nr_present;		    /* the highest present CPU, plus one */
 	struct location *locations; /* by CPU number; meaningful for online CPUs */
 };
 
@@ -36,6 +37,9 @@ bool topology_load(struct arena *arena, const char *sysfs, struct topology *out,
 /* The unit that holds a CPU. System: nothing. Socket: socket. NUMA node: socket and numa_node.
  * Die: socket and die. Core: all but cpu. CPU and instance: everything. */
 struct location topology_unit(const struct topology *topology, enum aggregate level, int cpu);
+/* How many units hold an online CPU of the set. */
+int topology_count_units(const struct topology *topology, enum aggregate level,
+			 const struct cpu_set *cpus);
 struct topology_counts topology_count(const struct topology *topology, const struct cpu_set *cpus);
 
 /* As the configuration spells it. */

@@ -7,6 +7,10 @@
 #include "collectors/metrics/formula.h"
 #include "collectors/plan/request.h"
 
+#define PLAN_MAX_EVENTS 20000 /* as written, after globs have been expanded */
+#define PLAN_MAX_METRICS 10000
+#define PLAN_MAX_SERIES 2000000
+
 enum counter_kind {
 	COUNTER_SOFTWARE, /* software event or tracepoint: never waits for hardware */
 	COUNTER_CORE,
@@ -38,6 +42,7 @@ struct counter_group {
 	index_vec members;
 	bool splittable; /* weak or planner-made */
 	size_t nr_bound; /* leading members that stay together in a split: slots and top-down */
+	double expected_coverage; /* if nothing but this set uses the PMU */
 };
 
 /* Every counter is in exactly one group. */
@@ -88,7 +93,8 @@ struct planned_metric {
 	const struct formula *threshold; /* over the same inputs, or NULL */
 	double scale;			 /* the formula's value times this is in `unit` */
 	VEC(struct metric_input) inputs;
-	enum aggregate level; /* SYSTEM to CPU */
+	enum aggregate level;	 /* SYSTEM to CPU */
+	bool assumes_one_socket; /* comes out wrong if its inputs are summed over sockets */
 };
 
 /* Outside the host's scope, every level is AGGREGATE_SYSTEM. */
@@ -114,6 +120,8 @@ struct plan {
 	struct planned_scope host, cgroups;  /* these two share one set */
 	VEC(struct planned_scope) processes; /* as in the request; each has its own set */
 	VEC(struct planned_sampling) sampling;
+	VEC(struct error) notes; /* warnings, with their origin if they have one */
+	size_t nr_series;	 /* of counts and metric values, with the cgroups at their limit */
 };
 
 /* Call under an arena guard. Fails on bad syntax or a limit (ERROR_INVALID, with the origin).

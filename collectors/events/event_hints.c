@@ -1,0 +1,170 @@
+#include "collectors/events/event_hints.h"
+
+#include "collectors/events/foreign_spelling.h"
+#include "collectors/events/generic_events.h"
+#include "collectors/events/modifiers.h"
+
+#define NO_PMU_HINT "in a virtual machine, the hypervisor must expose it; otherwise load its driver"
+
+bool event_hints_may_search(struct resolver *resolver)
+{
+	return resolver->nr_suggestions++ < MAX_SUGGESTIONS;
+}
+
+static void offer_all(struct suggestion *suggestion, const string_vec *names)
+{
+	vec_for_each(name, names)
+		suggestion_offer(suggestion, *name);
+}
+
+static void hint_nearest(const struct suggestion *suggestion, struct error *problem)
+{
+	if (suggestion->nearest)
+		error_hint(problem, "did you mean %s?", suggestion->nearest);
+}
+
+void event_hints_offer_events(struct resolver *resolver, struct suggestion *suggestion)
+{
+	generic_event_vec generic = generic_event_list(resolver->machine.arena);
+
+	vec_for_each(event, &generic) {
+		suggestion_offer(suggestion, event->name);
+		if (event->alias)
+			suggestion_offer(suggestion, event->alias);
+	}
+	vec_for_each(pmu, &resolver->machine.pmus)
+		offer_all(suggestion, pmu_event_names(*pmu));
+	tables_load(&resolver->tables);
+	vec_for_each(event, &resolver->tables.event_list)
+		suggestion_offer(suggestion, (*event)->name);
+}
+
+static void offer_pmus(struct resolver *resolver, struct suggestion *suggestion)
+{
+	vec_for_each(pmu, &resolver->machine.pmus) {
+		suggestion_offer(suggestion, arena_strndup(resolver->machine.arena, (*pmu)->name,
+							   pmu_family_length(*pmu)));
+		suggestion_offer(suggestion, (*pmu)->name);
+	}
+}
+
+static bool explain_unknown_pmu(struct resolver *resolver, const char *name, bool suggest,
+				struct error *problem)
+{
+	const struct machine *machine = &resolver->machine;
+	struct suggestion suggestion = { .wanted = name };
+
+	error_set(problem, ERROR_UNKNOWN, "this machine has no PMU or event named %s", name);
+	if (!strcmp(name, "cpu") && machine_is_hybrid(machine))
+		return error_hint(problem, "each core type has its own PMU: write %s or %s",
+				  machine->core_pmus.items[0]->name,
+				  machine->core_pmus.items[1]->name);
+	error_hint(problem, NO_PMU_HINT);
+	if (suggest && event_hints_may_search(resolver)) {
+		offer_pmus(resolver, &suggestion);
+		if (!suggestion.nearest && strchr(name, '.'))
+			event_hints_offer_events(resolver, &suggestion);
+		if (suggestion.distance < strlen(name) / 2)
+			hint_nearest(&suggestion, problem);
+	}
+	return false;
+}
+
+static bool is_metric(const struct tables *tables, const char *name)
+{
+	vec_for_each(metric, &tables->metrics)
+		if (!strcasecmp((*metric)->name, name))
+			return true;
+	return false;
+}
+
+bool event_explain_unknown(struct resolver *resolver, const struct event_spec *spec, bool suggest,
+			   struct error *problem)
+{
+	const struct table_event *listed = tables_find_event(&resolver->tables, spec->head);
+	const struct tables *tables = &resolver->tables;
+	struct suggestion suggestion = { .wanted = spec->head };
+
+	if (listed) {
+		error_set(problem, ERROR_UNKNOWN, "this machine has no %s PMU",
+			  listed->pmu ?: "core");
+		return error_hint(problem, NO_PMU_HINT);
+	}
+	if (spec->has_terms)
+		return explain_unknown_pmu(resolver, spec->head, suggest, problem);
+	if (tables->name) {
+		error_set(problem, ERROR_UNKNOWN, "no such event in sysfs or the %s table",
+			  tables->name);
+		error_hint(problem, "`perf_exporter list` shows the events of this machine");
+	} else {
+		error_set(problem, ERROR_UNKNOWN, "no such event in sysfs, and %s",
+			  tables->absence.message);
+		error_hint(problem, "%s", tables->absence.hint);
+	}
+	if (!suggest || !event_hints_may_search(resolver))
+		return false;
+	if (is_metric(tables, spec->head))
+		return error_hint(problem, "it is a metric: select it under `metrics` or with -M");
+	event_hints_offer_events(resolver, &suggestion);
+	hint_nearest(&suggestion, problem);
+	return false;
+}
+
+void event_hint_word(struct resolver *resolver, const pmu_vec *pmus, const char *word,
+		     struct error *problem)
+{
+	struct suggestion suggestion = { .wanted = word };
+	const struct pmu *pmu = pmus->items[0];
+
+	if (!event_hints_may_search(resolver))
+		return;
+	offer_all(&suggestion, pmu_event_names(pmu));
+	offer_all(&suggestion, pmu_format_names(pmu));
+	vec_for_each(event, &resolver->tables.event_list)
+		if (table_event_is_for(*event, pmu))
+			suggestion_offer(&suggestion, (*event)->name);
+	hint_nearest(&suggestion, problem);
+}
+
+/* "INST_RETIRED:ANY_P" and "cycles:user" have the form of a tracepoint, but are not meant as one.
+ */
+static bool hint_other_meaning(struct resolver *resolver, const struct event_spec *spec,
+			       struct error *problem)
+{
+	struct arena *arena = resolver->machine.arena;
+	const char *system = spec->tracepoint.system, *name = spec->tracepoint.name;
+	const char *dotted = arena_printf(arena, "%s.%s", system, name);
+	struct text written = { .arena = arena };
+	struct generic_event generic;
+
+	if (generic_event_find(system, &generic)) {
+		error_set(problem, ERROR_UNKNOWN, "\"%s\" is not a list of modifiers", name);
+		error_hint(problem, "the modifiers are the letters " MODIFIER_LETTERS);
+		return true;
+	}
+	event_spec_print(spec, &written);
+	const char *spelling = foreign_spelling_translate(arena, text_string(&written));
+	if (!spelling && tables_find_event(&resolver->tables, dotted))
+		spelling = dotted;
+	if (!spelling)
+		return false;
+	error_set(problem, ERROR_UNKNOWN, "it is written for another tool");
+	error_hint(problem, "perf spells it %s", spelling);
+	return true;
+}
+
+void event_hint_tracepoint(struct resolver *resolver, const struct event_spec *spec,
+			   struct error *problem)
+{
+	struct suggestion suggestion = { .wanted = spec->head };
+	tracepoint_vec all;
+	struct error ignored;
+
+	if (hint_other_meaning(resolver, spec, problem) || !event_hints_may_search(resolver) ||
+	    !tracefs_match(&resolver->machine.tracefs, "*", "*", &all, &ignored))
+		return;
+	vec_for_each(tracepoint, &all)
+		suggestion_offer(&suggestion, arena_printf(resolver->machine.arena, "%s:%s",
+							   tracepoint->system, tracepoint->name));
+	hint_nearest(&suggestion, problem);
+}

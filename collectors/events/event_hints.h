@@ -1,0 +1,19 @@
+/* Why a name is unknown, and what its writer may have meant. */
+#pragma once
+
+#include "collectors/base/suggest.h"
+#include "collectors/events/resolver.h"
+
+/* Each search reads every name, so only the first few mistakes get one. */
+bool event_hints_may_search(struct resolver *resolver);
+/* Offers every event that can be written without a PMU. */
+void event_hints_offer_events(struct resolver *resolver, struct suggestion *suggestion);
+
+/* Sets the problem of a name that no PMU has, and is false. */
+bool event_explain_unknown(struct resolver *resolver, const struct event_spec *spec, bool suggest,
+			   struct error *problem);
+/* These improve a problem that is already set. */
+void event_hint_word(struct resolver *resolver, const pmu_vec *pmus, const char *word,
+		     struct error *problem);
+void event_hint_tracepoint(struct resolver *resolver, const struct event_spec *spec,
+			   struct error *problem);

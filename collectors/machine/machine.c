@@ -1,0 +1,76 @@
+#include "collectors/machine/machine.h"
+
+#include <linux/perf_event.h>
+
+#include "collectors/base/file.h"
+#include "collectors/machine/cpuid.h"
+
+static bool detect_smt(const struct machine *machine)
+{
+	const struct topology *topology = &machine->topology;
+	const char *active = file_read_value(machine->arena, "%s/devices/system/cpu/smt/active",
+					     machine->paths.sysfs);
+
+	if (active)
+		return !strcmp(active, "1");
+	return topology_count_units(topology, AGGREGATE_CORE, &topology->online) <
+	       cpu_set_count(&topology->online);
+}
+
+bool machine_load(struct arena *arena, const struct machine_paths *paths, struct machine *out,
+		  struct error *err)
+{
+	*out = (struct machine){ .arena = arena, .paths = *paths, .cpuid_given = paths->cpuid };
+	out->paths.arch = cpuid_arch(paths);
+	if (!out->paths.arch) {
+		error_set(err, ERROR_INVALID, "--arch: unknown architecture \"%s\"", paths->arch);
+		return error_hint(err, "use x86, arm64, powerpc, s390 or riscv");
+	}
+	if (!topology_load(arena, paths->sysfs, &out->topology, err))
+		return false;
+	if (!paths->cpuid)
+		out->paths.cpuid =
+			cpuid_detect(arena, &out->paths, cpu_set_next(&out->topology.online, -1));
+	tracefs_init(&out->tracefs, arena, paths);
+	out->paths.tracefs = out->tracefs.path;
+	out->pmus = pmu_load_all(arena, paths->sysfs);
+	vec_for_each(pmu, &out->pmus)
+		if ((*pmu)->is_core)
+			vec_push(arena, &out->core_pmus, *pmu);
+	out->smt_on = detect_smt(out);
+	const char *watchdog = file_read_value(arena, "%s/sys/kernel/nmi_watchdog", paths->procfs);
+	out->nmi_watchdog = watchdog && !strcmp(watchdog, "1");
+	return true;
+}
+
+const struct pmu *machine_pmu_of_type(const struct machine *machine, uint32_t type)
+{
+	static const struct pmu fixed[] = {
+		{ .name = "software", .type = PERF_TYPE_SOFTWARE },
+		{ .name = "tracepoint", .type = PERF_TYPE_TRACEPOINT },
+		{ .name = "cpu", .type = PERF_TYPE_RAW, .is_core = true },
+		{ .name = "breakpoint", .type = PERF_TYPE_BREAKPOINT },
+	};
+
+	if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+		type = PERF_TYPE_RAW;
+	vec_for_each(pmu, &machine->pmus)
+		if ((*pmu)->type == type)
+			return *pmu;
+	if (type == PERF_TYPE_RAW && machine->core_pmus.count)
+		return machine->core_pmus.items[0];
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (fixed[i].type == type)
+			return &fixed[i];
+	return NULL;
+}
+
+const char *machine_cpuid_of(const struct machine *machine, const struct pmu *pmu)
+{
+	if (machine->cpuid_given || !pmu || !pmu->cpus)
+		return machine->paths.cpuid;
+	cpu_set_for_each(cpu, pmu->cpus)
+		if (cpu_set_has(&machine->topology.online, cpu))
+			return cpuid_detect(machine->arena, &machine->paths, cpu);
+	return machine->paths.cpuid;
+}

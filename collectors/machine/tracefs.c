@@ -1,0 +1,120 @@
+#include "collectors/machine/tracefs.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "collectors/base/file.h"
+
+/* A mount that we may not enter is still the one to report. */
+static bool is_mounted(struct arena *arena, const char *path)
+{
+	return !access(arena_printf(arena, "%s/events", path), F_OK) || errno == EACCES;
+}
+
+void tracefs_init(struct tracefs *tracefs, struct arena *arena, const struct machine_paths *paths)
+{
+	const char *path = paths->tracefs;
+
+	if (!path) {
+		const char *in_debugfs =
+			arena_printf(arena, "%s/kernel/debug/tracing", paths->sysfs);
+
+		path = arena_printf(arena, "%s/kernel/tracing", paths->sysfs);
+		if (!is_mounted(arena, path) && is_mounted(arena, in_debugfs))
+			path = in_debugfs;
+	}
+	*tracefs = (struct tracefs){ .arena = arena, .path = path, .folders.arena = arena };
+}
+
+static bool explain_failure(const struct tracefs *tracefs, const char *path, struct error *err)
+{
+	error_from_errno(err, errno, "read %s", path);
+	if (err->kind == ERROR_DENIED)
+		return error_hint(err,
+				  "run as root or with CAP_DAC_READ_SEARCH, or let this user "
+				  "read %s",
+				  tracefs->path);
+	return false;
+}
+
+static const string_vec *list(struct tracefs *tracefs, const char *path)
+{
+	string_vec *names = map_get_string(&tracefs->folders, path);
+
+	if (names)
+		return names;
+	names = arena_new(tracefs->arena, string_vec, 1);
+	if (!file_list(tracefs->arena, path, names))
+		return NULL;
+	map_put_string(&tracefs->folders, path, names);
+	return names;
+}
+
+static string_vec select_names(struct arena *arena, const string_vec *names, const char *glob)
+{
+	string_vec selected = { 0 };
+
+	if (names->count &&
+	    bsearch(&glob, names->items, names->count, sizeof(glob), string_vec_compare))
+		vec_push(arena, &selected, glob);
+	else
+		vec_for_each(name, names)
+			if (!fnmatch(glob, *name, FNM_CASEFOLD))
+				vec_push(arena, &selected, *name);
+	return selected;
+}
+
+static bool match_in_system(struct tracefs *tracefs, const char *system, const char *glob,
+			    tracepoint_vec *out, struct error *err)
+{
+	struct arena *arena = tracefs->arena;
+	const char *path = arena_printf(arena, "%s/events/%s", tracefs->path, system);
+	const string_vec *names = list(tracefs, path);
+
+	if (!names)
+		return errno == ENOTDIR || errno == ENOENT || explain_failure(tracefs, path, err);
+	string_vec selected = select_names(arena, names, glob);
+	vec_for_each(name, &selected) {
+		/* Control files lie among the tracepoints, and some ftrace events have no id. */
+		if (!access(arena_printf(arena, "%s/%s/id", path, *name), F_OK) || errno == EACCES)
+			vec_push(arena, out, (struct tracepoint){ system, *name });
+	}
+	return true;
+}
+
+bool tracefs_match(struct tracefs *tracefs, const char *system, const char *name,
+		   tracepoint_vec *out, struct error *err)
+{
+	const char *path = arena_printf(tracefs->arena, "%s/events", tracefs->path);
+	const string_vec *systems = list(tracefs, path);
+
+	*out = (tracepoint_vec){ 0 };
+	if (!systems && errno == ENOENT) {
+		error_set(err, ERROR_UNKNOWN, "tracefs is not mounted at %s", tracefs->path);
+		return error_hint(err,
+				  "run `mount -t tracefs tracefs %s`, or say where it is with "
+				  "--path.tracefs",
+				  tracefs->path);
+	}
+	if (!systems)
+		return explain_failure(tracefs, path, err);
+	string_vec selected = select_names(tracefs->arena, systems, system);
+	vec_for_each(found, &selected)
+		if (!match_in_system(tracefs, *found, name, out, err))
+			return false;
+	return true;
+}
+
+bool tracefs_read_id(struct tracefs *tracefs, const struct tracepoint *tracepoint, uint64_t *id,
+		     struct error *err)
+{
+	const char *path = arena_printf(tracefs->arena, "%s/events/%s/%s/id", tracefs->path,
+					tracepoint->system, tracepoint->name);
+	const char *value = file_read_value(tracefs->arena, "%s", path);
+
+	if (!value)
+		return explain_failure(tracefs, path, err);
+	*id = strtoull(value, NULL, 10);
+	return true;
+}

@@ -1,0 +1,26 @@
+/* The kernel's tracepoints. */
+#pragma once
+
+#include "collectors/base/map.h"
+#include "collectors/base/vec.h"
+#include "collectors/machine/paths.h"
+
+struct tracepoint {
+	const char *system, *name;
+};
+
+typedef VEC(struct tracepoint) tracepoint_vec;
+
+struct tracefs {
+	struct arena *arena;
+	const char *path;
+	struct map folders; /* listings, by path */
+};
+
+/* Uses the path given, else where tracefs is mounted, else where it should be. */
+void tracefs_init(struct tracefs *tracefs, struct arena *arena, const struct machine_paths *paths);
+/* Matches two globs, in any letter case unless the exact one is there. Finding none is no error. */
+bool tracefs_match(struct tracefs *tracefs, const char *system, const char *name,
+		   tracepoint_vec *out, struct error *err);
+bool tracefs_read_id(struct tracefs *tracefs, const struct tracepoint *tracepoint, uint64_t *id,
+		     struct error *err);

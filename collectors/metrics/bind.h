@@ -1,0 +1,27 @@
+/* From a formula as it was written to the events and steps that it needs on one machine. */
+#pragma once
+
+#include "collectors/metrics/catalog.h"
+#include "collectors/metrics/formula_steps.h"
+
+struct bind_options {
+	const struct pmu *core; /* on a hybrid CPU, the core type that bare names refer to */
+	bool core_wide;
+	int parameter; /* what '?' stands for */
+};
+
+struct bound_metric {
+	const struct error *problem; /* if not NULL, only `per_core_type` is meaningful */
+	const struct formula *formula;
+	VEC(const struct resolved_event *) inputs;
+	bool per_core_type; /* `core` was not given, and is needed */
+};
+
+/* Binds the metric's formula, or with `threshold` that one. Appends to out->inputs only what is
+ * not there yet. Fails on a limit, a cycle or bad syntax in what the user wrote. */
+bool bind_metric(struct catalog *catalog, struct metric *metric, bool threshold,
+		 struct bind_options options, struct bound_metric *out, struct error *err);
+
+/* Whether an input of a metric includes this instance of its event. */
+bool bind_uses_instance(const struct resolved_event *event, const struct encoding *instance,
+			const struct pmu *core);

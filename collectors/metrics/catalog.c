@@ -1,0 +1,173 @@
+#include "collectors/metrics/catalog.h"
+
+#include "collectors/base/embed.h"
+#include "collectors/events/event_hints.h"
+#include "collectors/events/table_json.h"
+#include "collectors/machine/names.h"
+
+EMBED_TEXT(built_in_metrics_json, "config/built-in-metrics.json");
+
+static struct arena *arena_of(const struct catalog *catalog)
+{
+	return catalog->resolver->machine.arena;
+}
+
+/* Some tables define a metric twice; the first stands. */
+static void shelve(struct arena *arena, struct metric_shelf *shelf, struct metric metric)
+{
+	struct metric *last = NULL;
+
+	shelf->by_name.arena = arena;
+	for (struct metric *other = names_get(&shelf->by_name, metric.spec.name); other;
+	     other = other->next) {
+		if (other->core == metric.core && !strcmp(other->spec.name, metric.spec.name))
+			return;
+		last = other;
+	}
+	struct metric *kept = arena_copy(arena, &metric, sizeof(metric));
+	vec_push(arena, &shelf->all, kept);
+	if (last)
+		last->next = kept;
+	else
+		names_put(&shelf->by_name, kept->spec.name, kept);
+}
+
+bool catalog_define(struct catalog *catalog, const struct table_metric *spec, struct error *err)
+{
+	struct metric metric = { .spec = *spec, .source = METRIC_USER };
+
+	for (const struct metric *other = catalog_find(catalog, METRIC_USER, spec->name); other;
+	     other = other->next)
+		if (!strcmp(other->spec.name, spec->name) &&
+		    (strcmp(other->spec.expr, spec->expr) != 0 ||
+		     strcmp(other->spec.unit, spec->unit) != 0 || other->spec.scale != spec->scale))
+			return error_set(err, ERROR_INVALID,
+					 "it is defined twice, with different formulas or units");
+	metric.expr = expr_parse(arena_of(catalog), spec->expr, err);
+	if (metric.expr)
+		shelve(arena_of(catalog), &catalog->user, metric);
+	return metric.expr;
+}
+
+static void load_built_in(struct catalog *catalog)
+{
+	struct arena *arena = arena_of(catalog);
+	struct error err;
+	const json_t *objects = table_json_parse(arena, built_in_metrics_json, &err);
+
+	for (size_t i = 0; i < json_array_size(objects); i++) {
+		struct table_object object = { .own = json_array_get(objects, i) };
+
+		shelve(arena, &catalog->built_in,
+		       (struct metric){ .spec = *table_json_metric(arena, object),
+					.source = METRIC_BUILT_IN });
+	}
+}
+
+static void load_table(struct catalog *catalog)
+{
+	const struct machine *machine = &catalog->resolver->machine;
+
+	tables_load(&catalog->resolver->tables);
+	vec_for_each(spec, &catalog->resolver->tables.metrics) {
+		struct metric metric = { .spec = **spec, .source = METRIC_TABLE };
+
+		vec_for_each(pmu, &machine->core_pmus)
+			if (machine_is_hybrid(machine) && !strcmp((*pmu)->name, (*spec)->pmu ?: ""))
+				metric.core = *pmu;
+		shelve(machine->arena, &catalog->table, metric);
+	}
+}
+
+static const struct metric_shelf *shelf_of(struct catalog *catalog, enum metric_source source)
+{
+	if (source == METRIC_USER)
+		return &catalog->user;
+	struct metric_shelf *shelf = source == METRIC_TABLE ? &catalog->table : &catalog->built_in;
+	if (!shelf->loaded)
+		(source == METRIC_TABLE ? load_table : load_built_in)(catalog);
+	shelf->loaded = true;
+	return shelf;
+}
+
+const metric_vec *catalog_list(struct catalog *catalog, enum metric_source source)
+{
+	return &shelf_of(catalog, source)->all;
+}
+
+struct metric *catalog_find(struct catalog *catalog, enum metric_source source, const char *name)
+{
+	return names_get(&shelf_of(catalog, source)->by_name, name);
+}
+
+/* The user's or built-in metric with exactly that name. */
+static struct metric *find_own(struct catalog *catalog, const char *name)
+{
+	for (enum metric_source source = METRIC_USER; source < METRIC_TABLE; source++)
+		for (struct metric *metric = catalog_find(catalog, source, name); metric;
+		     metric = metric->next)
+			if (!strcmp(metric->spec.name, name))
+				return metric;
+	return NULL;
+}
+
+static void offer_groups(struct arena *arena, const char *groups, struct suggestion *suggestion)
+{
+	char *rest = arena_strdup(arena, groups);
+
+	for (const char *group; (group = strsep(&rest, ";"));)
+		if (*group)
+			suggestion_offer(suggestion, group);
+}
+
+static bool explain_unknown(struct catalog *catalog, const char *name, struct error *err)
+{
+	const struct tables *tables = &catalog->resolver->tables;
+	struct suggestion suggestion = { .wanted = name };
+
+	if (tables->name) {
+		error_set(err, ERROR_UNKNOWN, "no such metric or group in the %s table",
+			  tables->name);
+		error_hint(err, "`perf_exporter list` shows the metrics of this machine");
+	} else {
+		error_set(err, ERROR_UNKNOWN, "no such built-in metric, and %s",
+			  tables->absence.message);
+		error_hint(err, "%s", tables->absence.hint);
+	}
+	if (!event_hints_may_search(catalog->resolver))
+		return false;
+	for (enum metric_source source = METRIC_USER; source <= METRIC_TABLE; source++) {
+		vec_for_each(metric, catalog_list(catalog, source)) {
+			suggestion_offer(&suggestion, (*metric)->spec.name);
+			offer_groups(arena_of(catalog), (*metric)->spec.groups, &suggestion);
+		}
+	}
+	struct suggestion event = { .wanted = name };
+	event_hints_offer_events(catalog->resolver, &event);
+	if (event.nearest && !event.distance)
+		return error_hint(err, "it is an event: select it under `events` or with -e");
+	return suggestion.nearest && error_hint(err, "did you mean %s?", suggestion.nearest);
+}
+
+bool catalog_select(struct catalog *catalog, const char *name, metric_vec *out, struct error *err)
+{
+	struct metric *own = find_own(catalog, name) ?: catalog_find(catalog, METRIC_USER, name);
+	struct arena *arena = arena_of(catalog);
+	bool all = !strcasecmp(name, "all");
+
+	*out = (metric_vec){ 0 };
+	own = own ?: catalog_find(catalog, METRIC_BUILT_IN, name);
+	if (own) {
+		vec_push(arena, out, own);
+		return true;
+	}
+	vec_for_each(metric, catalog_list(catalog, METRIC_BUILT_IN))
+		if (all)
+			vec_push(arena, out, find_own(catalog, (*metric)->spec.name));
+	/* A label has one formula, so a table's metric gives way to one of ours with its name. */
+	vec_for_each(metric, catalog_list(catalog, METRIC_TABLE))
+		if (all || !strcasecmp((*metric)->spec.name, name) ||
+		    names_list_has((*metric)->spec.groups, ';', name))
+			vec_push(arena, out, find_own(catalog, (*metric)->spec.name) ?: *metric);
+	return out->count || explain_unknown(catalog, name, err);
+}

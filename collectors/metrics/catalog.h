@@ -1,0 +1,45 @@
+/* Every metric that can be selected or referred to: the user's, the built-in ones, the tables'. */
+#pragma once
+
+#include "collectors/events/resolver.h"
+#include "collectors/metrics/expr.h"
+
+enum metric_source {
+	METRIC_USER,
+	METRIC_BUILT_IN,
+	METRIC_TABLE,
+};
+
+struct metric {
+	struct table_metric spec;
+	enum metric_source source;
+	const struct pmu *core;	 /* the core type that it is defined for on a hybrid CPU, or NULL */
+	const struct expr *expr; /* NULL until it is needed */
+	struct metric *next;	 /* the same name, in any letter case */
+};
+
+typedef VEC(struct metric *) metric_vec;
+
+struct metric_shelf {
+	bool loaded;
+	metric_vec all;
+	struct map by_name;
+};
+
+/* Start with { .resolver = resolver }. */
+struct catalog {
+	struct resolver *resolver;
+	struct metric_shelf user, built_in, table;
+	struct map events; /* what the identifiers of formulas resolved to */
+};
+
+/* Fails on bad syntax, or if the name is already defined in another way. */
+bool catalog_define(struct catalog *catalog, const struct table_metric *spec, struct error *err);
+
+/* These load the shelf if need be. */
+const metric_vec *catalog_list(struct catalog *catalog, enum metric_source source);
+/* The first with that name in any letter case, or NULL. */
+struct metric *catalog_find(struct catalog *catalog, enum metric_source source, const char *name);
+
+/* What `perf stat -M name` selects: a metric, a group, or all. Fails with ERROR_UNKNOWN. */
+bool catalog_select(struct catalog *catalog, const char *name, metric_vec *out, struct error *err);

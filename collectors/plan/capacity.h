@@ -1,0 +1,28 @@
+/* An estimate of which events a PMU can count at the same time. sysfs does not say, so it comes
+ * from the tables and from what is usual. The kernel has the last word: see `splittable`. */
+#pragma once
+
+#include "collectors/events/encoding.h"
+
+/* The resources that would do for an event, one bit each. 0: it needs none. */
+struct demand {
+	uint64_t counters, registers;
+};
+
+/* What is taken. Zeroed is an empty PMU. */
+struct occupancy {
+	uint64_t holders[64]; /* for each resource, what its holder could use */
+};
+
+/* Whether events can have to wait for each other on this PMU. */
+bool capacity_is_limited(const struct machine *machine, const struct pmu *pmu);
+struct demand capacity_demand(const struct machine *machine, const struct encoding *encoding);
+/* The PMU with only the NMI watchdog on it. */
+struct occupancy capacity_idle(const struct machine *machine, const struct pmu *pmu);
+/* False if there is no room; the occupancy is then of no further use. */
+bool capacity_take(struct occupancy *occupancy, struct demand demand);
+
+/* Intel's top-down events are read from `slots`, and open only in a group that it leads. */
+bool capacity_is_slots(const struct encoding *encoding);
+bool capacity_is_topdown(const struct encoding *encoding);
+struct encoding capacity_slots_for(const struct encoding *topdown);

@@ -1,0 +1,14 @@
+/* How finely a reading can be broken down. */
+#pragma once
+
+#include "collectors/plan/planner.h"
+
+/* CPUs that each count for a part of the machine, as an uncore PMU's do. */
+typedef VEC(const struct cpu_set *) domain_vec;
+
+/* The level asked for if each of its units has a CPU of every domain. Otherwise the finest at which
+ * that holds, under its coarsest name: "socket" where a socket is one die. */
+enum aggregate level_within(struct planner *planner, enum aggregate wanted,
+			    const domain_vec *domains);
+/* How many units hold one of these CPUs, which must come from planner_keep_cpus(). */
+int level_count_units(struct planner *planner, enum aggregate level, const struct cpu_set *cpus);

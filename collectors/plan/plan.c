@@ -1,0 +1,342 @@
+#include "collectors/plan/plan.h"
+
+#include <sys/param.h>
+
+#include "collectors/events/table_json.h"
+#include "collectors/plan/scope.h"
+
+/* Scopes that share their counters. */
+struct sharing {
+	struct grouper grouper;
+	VEC(struct scope) scopes;
+};
+
+typedef VEC(struct sharing *) sharing_vec;
+
+static void note(struct planner *planner, const struct error *warning)
+{
+	vec_push(planner->arena, &planner->plan->notes, *warning);
+}
+
+static void choose_cpus(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	const struct cpu_set *online = &plan->topology.online, *wanted = plan->request->cpus;
+	struct cpu_set absent = { 0 }, others = { 0 };
+	struct text list = { .arena = planner->scratch };
+	struct error warning;
+
+	plan->cpus = *online;
+	planner->has_whole_cores = true;
+	if (!wanted)
+		return;
+	cpu_set_intersect(&plan->cpus, wanted);
+	cpu_set_for_each(cpu, online)
+		if (!cpu_set_has(wanted, cpu))
+			cpu_set_add(&others, cpu);
+	planner->has_whole_cores =
+		topology_count_units(&plan->topology, AGGREGATE_CORE, &plan->cpus) +
+			topology_count_units(&plan->topology, AGGREGATE_CORE, &others) ==
+		topology_count_units(&plan->topology, AGGREGATE_CORE, online);
+	cpu_set_for_each(cpu, wanted)
+		if (!cpu_set_has(online, cpu))
+			cpu_set_add(&absent, cpu);
+	cpu_set_print(&absent, &list);
+	error_set(&warning, ERROR_UNSUPPORTED, "`cpus` has CPUs that are not online: %.200s",
+		  text_string(&list));
+	if (list.length)
+		note(planner, &warning);
+}
+
+static bool define_metrics(struct planner *planner, const struct selection *selection,
+			   struct error *err)
+{
+	vec_for_each(request, &selection->metrics) {
+		struct table_metric spec = { request->name, request->expr,
+					     .description = request->help };
+
+		spec.scale = table_split_scale(request->unit, &spec.unit);
+		if (!request->expr || catalog_define(&planner->catalog, &spec, err))
+			continue;
+		error_prefix(err, "metric %.100s", request->name);
+		return error_at(err, request->origin);
+	}
+	return true;
+}
+
+/* A metric that is defined in one scope can be used in all. */
+static bool define_all_metrics(struct planner *planner, struct error *err)
+{
+	const struct request *request = planner->plan->request;
+
+	if (!define_metrics(planner, &request->host, err) ||
+	    !define_metrics(planner, &request->cgroups.selection, err))
+		return false;
+	vec_for_each(process, &request->processes)
+		if (!define_metrics(planner, &process->selection, err))
+			return false;
+	return true;
+}
+
+static struct sharing *add_sharing(struct planner *planner, sharing_vec *all)
+{
+	struct sharing *sharing = arena_new(planner->scratch, struct sharing, 1);
+
+	sharing->grouper = grouper_create(&planner->resolver.machine,
+					  !all->count && planner->plan->request->bperf.enabled);
+	return *vec_push(planner->scratch, all, sharing);
+}
+
+static bool add_scope(struct planner *planner, struct sharing *sharing, enum scope_kind kind,
+		      const struct selection *selection, struct planned_scope *out,
+		      struct error *err)
+{
+	struct scope *scope = vec_push(planner->scratch, &sharing->scopes,
+				       scope_create(planner, &sharing->grouper, kind, out));
+
+	vec_for_each(event, &selection->events)
+		if (!scope_add_events(scope, event, err))
+			return false;
+	vec_for_each(metric, &selection->metrics)
+		if (!scope_add_metrics(scope, metric, err))
+			return false;
+	return true;
+}
+
+static bool add_scopes(struct planner *planner, sharing_vec *all, struct error *err)
+{
+	struct plan *plan = planner->plan;
+	const struct request *request = plan->request;
+	struct sharing *per_cpu = add_sharing(planner, all);
+
+	if (!add_scope(planner, per_cpu, SCOPE_HOST, &request->host, &plan->host, err) ||
+	    !add_scope(planner, per_cpu, SCOPE_CGROUPS, &request->cgroups.selection, &plan->cgroups,
+		       err))
+		return false;
+	plan->processes.count = plan->processes.capacity = request->processes.count;
+	plan->processes.items =
+		arena_new(planner->arena, struct planned_scope, request->processes.count);
+	vec_for_each(process, &request->processes)
+		if (!add_scope(planner, add_sharing(planner, all),
+			       process->is_command ? SCOPE_COMMAND : SCOPE_PROCESS,
+			       &process->selection,
+			       &plan->processes.items[process - request->processes.items], err))
+			return false;
+	return true;
+}
+
+static bool send_label_through_bpf(const sharing_vec *all, const char *label)
+{
+	bool found = false;
+
+	vec_for_each(sharing, all) {
+		vec_for_each(scope, &(*sharing)->scopes) {
+			const struct scope_event *entry =
+				map_get_string(&scope->events_by_label, label);
+
+			found |= entry != NULL;
+			for (size_t i = 0; entry && i < entry->resolved->instances.count; i++)
+				if (entry->needs[i])
+					entry->needs[i]->counter.via_bpf = true;
+		}
+	}
+	return found;
+}
+
+static bool send_event_through_bpf(struct planner *planner, const sharing_vec *all,
+				   const struct resolved_event *event, const char *filter)
+{
+	bool found = send_label_through_bpf(all, event->label);
+
+	vec_for_each(instance, &event->instances) {
+		struct counter counter = planner_counter(planner, event, instance, filter);
+		struct need *need = grouper_find(&all->items[0]->grouper, &counter);
+
+		if (need)
+			found = need->counter.via_bpf = true;
+	}
+	return found;
+}
+
+static bool send_through_bpf(struct planner *planner, const sharing_vec *all,
+			     const struct event_request *request, struct error *err)
+{
+	resolved_items items;
+	struct error warning;
+
+	if (send_label_through_bpf(all, request->text))
+		return true;
+	if (!planner_resolve(planner, request, &items, err))
+		return false;
+	vec_for_each(item, &items) {
+		vec_for_each(event, &item->events) {
+			if (send_event_through_bpf(planner, all, event, request->filter))
+				continue;
+			error_set(&warning, ERROR_UNKNOWN,
+				  "%.160s is in bpf_counter_events, but nothing selects it",
+				  event->label);
+			error_hint(&warning, "%s",
+				   event->problem ? event->problem->hint
+						  : "add it to `events` to have it counted");
+			error_at(&warning, request->origin);
+			note(planner, &warning);
+		}
+	}
+	return true;
+}
+
+static void finish_sharing(struct planner *planner, struct sharing *sharing)
+{
+	struct counter_set *set = arena_new(planner->arena, struct counter_set, 1);
+
+	grouper_finish(&sharing->grouper, planner->arena, set);
+	vec_for_each(scope, &sharing->scopes) {
+		scope->out->set = set;
+		scope_finish_events(scope);
+		scope_finish_metrics(scope);
+	}
+}
+
+static bool add_sampling(struct planner *planner, const struct sampling_request *request,
+			 struct map *labels, struct error *err)
+{
+	struct planned_sampling planned = { .request = request };
+	resolved_items items;
+
+	if (!planner_resolve(planner, &request->event, &items, err))
+		return false;
+	const struct resolved_event *event = items.items[0].events.items;
+	if (items.count > 1 || items.items[0].events.count > 1)
+		error_set(err, ERROR_INVALID,
+			  "a sampling entry has one event; \"%.160s\" is several",
+			  request->event.text);
+	else if (event->has_period)
+		error_set(err, ERROR_INVALID, "set `period` beside the event, not as a term of it");
+	else if (map_get_string(labels, event->label))
+		error_set(err, ERROR_INVALID, "%.160s is sampled twice; give one entry a `name`",
+			  event->label);
+	else
+		planned.label = arena_strdup(planner->arena, event->label);
+	if (!planned.label)
+		return error_at(err, request->event.origin);
+	map_put_string(labels, planned.label, (void *)request);
+	vec_for_each(instance, &event->instances) {
+		struct counter counter =
+			planner_counter(planner, event, instance, request->event.filter);
+
+		counter.attr.kernel.pinned = strchr(event->modifiers, 'D') != NULL;
+		counter.attr.kernel.exclusive = strchr(event->modifiers, 'e') != NULL;
+		if (cpu_set_count(counter.cpus))
+			vec_push(planner->arena, &planned.counters, counter);
+	}
+	if (!planned.counters.count)
+		planned.problem = event->problem ? planner_keep_problem(planner, event->problem)
+						 : planner_no_cpus(planner, event->label);
+	vec_push(planner->arena, &planner->plan->sampling, planned);
+	return true;
+}
+
+static size_t count_event_series(struct planner *planner, const struct planned_scope *scope,
+				 const struct planned_event *event)
+{
+	size_t units = 0;
+
+	vec_for_each(index, &event->counters) {
+		size_t own = level_count_units(planner, event->breakdown.level,
+					       scope->set->counters.items[*index].cpus);
+
+		units = event->breakdown.by_pmu ? units + own : MAX(units, own);
+	}
+	return event->base_unit ? 2 * units : units;
+}
+
+static size_t count_series(struct planner *planner, const struct planned_scope *scope)
+{
+	size_t count = 0;
+
+	vec_for_each(event, &scope->events)
+		count += count_event_series(planner, scope, event);
+	vec_for_each(metric, &scope->metrics)
+		if (!metric->problem)
+			count += (size_t)(metric->threshold ? 2 : 1) *
+				 level_count_units(planner, metric->level, &planner->plan->cpus);
+	return count;
+}
+
+static bool check_series(struct planner *planner, struct error *err)
+{
+	struct plan *plan = planner->plan;
+
+	plan->nr_series =
+		count_series(planner, &plan->host) +
+		count_series(planner, &plan->cgroups) * (plan->request->cgroups.limit + 1UL);
+	vec_for_each(scope, &plan->processes)
+		plan->nr_series += count_series(planner, scope);
+	if (plan->nr_series <= PLAN_MAX_SERIES)
+		return true;
+	error_set(err, ERROR_INVALID, "the configuration can make %zu series; the limit is %d",
+		  plan->nr_series, PLAN_MAX_SERIES);
+	return error_hint(err,
+			  "select less, or use a coarser `aggregate` or a lower `cgroups.limit`");
+}
+
+static bool make_plan(struct planner *planner, struct error *err)
+{
+	const struct request *request = planner->plan->request;
+	struct map sampled = { .arena = planner->scratch };
+	sharing_vec all = { 0 };
+
+	choose_cpus(planner);
+	if (!define_all_metrics(planner, err) || !add_scopes(planner, &all, err))
+		return false;
+	vec_for_each(event, &request->bpf_counter_events)
+		if (!send_through_bpf(planner, &all, event, err))
+			return false;
+	vec_for_each(sharing, &all)
+		finish_sharing(planner, *sharing);
+	vec_for_each(entry, &request->sampling)
+		if (!add_sampling(planner, entry, &sampled, err))
+			return false;
+	vec_for_each(warning, &planner->resolver.tables.notes)
+		note(planner, warning);
+	planner->plan->table = arena_strdup(planner->arena, planner->resolver.tables.name);
+	return check_series(planner, err);
+}
+
+static void keep_machine(struct planner *planner)
+{
+	const struct machine *machine = &planner->resolver.machine;
+	struct plan *plan = planner->plan;
+
+	plan->paths = machine->paths;
+	plan->paths.cpuid = arena_strdup(planner->arena, machine->paths.cpuid);
+	plan->paths.tracefs = arena_strdup(planner->arena, machine->paths.tracefs);
+	plan->topology = machine->topology;
+	plan->topology.locations =
+		arena_copy(planner->arena, machine->topology.locations,
+			   machine->topology.nr_cpu_ids * sizeof(struct location));
+}
+
+bool plan_create(struct arena *arena, const struct request *request,
+		 const struct machine_paths *paths, struct plan *out, struct error *err)
+{
+	struct arena *scratch = arena_child(arena);
+	struct planner planner = {
+		.arena = arena,
+		.scratch = scratch,
+		.plan = out,
+		.catalog.resolver = &planner.resolver,
+		.cpus_of_pmu.arena = scratch,
+		.distinct_cpus.arena = scratch,
+		.levels.arena = scratch,
+	};
+
+	*out = (struct plan){ .request = request };
+	bool planned = resolver_init(&planner.resolver, scratch, paths, err);
+	if (planned) {
+		keep_machine(&planner);
+		planned = make_plan(&planner, err);
+	}
+	arena_release(scratch);
+	return planned;
+}

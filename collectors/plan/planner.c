@@ -1,0 +1,155 @@
+#include "collectors/plan/planner.h"
+
+#include "collectors/events/generic_events.h"
+
+static bool is_tracepoint(const struct event_spec *spec)
+{
+	return spec->form == EVENT_FORM_TRACEPOINT || !strcmp(spec->head, "tracepoint") ||
+	       (spec->form == EVENT_FORM_NUMERIC && spec->numeric.type == PERF_TYPE_TRACEPOINT);
+}
+
+static bool resolve_item(struct planner *planner, const struct event_request *request,
+			 const struct event_item *item, resolved_vec *out, struct error *err)
+{
+	vec_for_each(spec, &item->members) {
+		size_t before = out->count;
+
+		if (request->filter && !is_tracepoint(spec))
+			return error_set(err, ERROR_INVALID,
+					 "%.160s is not a tracepoint, so it cannot have a filter",
+					 spec->head);
+		if (!resolver_resolve(&planner->resolver, spec, true, out, err))
+			return false;
+		planner->nr_events += out->count - before;
+		if (planner->nr_events > PLAN_MAX_EVENTS)
+			return error_set(
+				err, ERROR_INVALID,
+				"with globs expanded, there are more events than the limit "
+				"of %d",
+				PLAN_MAX_EVENTS);
+	}
+	return true;
+}
+
+bool planner_resolve(struct planner *planner, const struct event_request *request,
+		     resolved_items *out, struct error *err)
+{
+	event_list list;
+
+	*out = (resolved_items){ 0 };
+	if (!event_list_parse(planner->scratch, request->text, &list, err))
+		return error_at(err, request->origin);
+	vec_for_each(item, &list) {
+		struct resolved_item resolved = { .is_group = item->is_group };
+
+		if (!resolve_item(planner, request, item, &resolved.events, err))
+			return error_at(err, request->origin);
+		if (request->name && (list.count > 1 || resolved.events.count > 1)) {
+			error_set(err, ERROR_INVALID,
+				  "the name %.100s is for one event, but \"%.160s\" is several",
+				  request->name, request->text);
+			return error_at(err, request->origin);
+		}
+		if (request->name)
+			resolved.events.items[0].label = request->name;
+		vec_push(planner->scratch, out, resolved);
+	}
+	return true;
+}
+
+const struct cpu_set *planner_keep_cpus(struct planner *planner, const struct cpu_set *cpus)
+{
+	struct cpu_set *kept = map_get(&planner->distinct_cpus, cpus, sizeof(*cpus));
+
+	if (!kept) {
+		kept = arena_copy(planner->arena, cpus, sizeof(*cpus));
+		map_put(&planner->distinct_cpus, kept, sizeof(*kept), kept);
+	}
+	return kept;
+}
+
+const struct error *planner_keep_problem(struct planner *planner, const struct error *problem)
+{
+	return arena_copy(planner->arena, problem, sizeof(*problem));
+}
+
+const struct error *planner_no_cpus(struct planner *planner, const char *label)
+{
+	struct error problem;
+
+	error_set(&problem, ERROR_UNSUPPORTED,
+		  "event %.160s: none of the CPUs that can count it is online and in `cpus`",
+		  label);
+	return planner_keep_problem(planner, &problem);
+}
+
+static struct cpu_set first_of_each_die(struct planner *planner, const struct cpu_set *cpus)
+{
+	struct map seen = { .arena = planner->scratch };
+	struct cpu_set firsts = { 0 };
+
+	cpu_set_for_each(cpu, cpus) {
+		struct location die = topology_unit(&planner->plan->topology, AGGREGATE_DIE, cpu);
+
+		if (map_get(&seen, &die, sizeof(die)))
+			continue;
+		struct location *key = arena_copy(planner->scratch, &die, sizeof(die));
+		map_put(&seen, key, sizeof(*key), key);
+		cpu_set_add(&firsts, cpu);
+	}
+	return firsts;
+}
+
+static const struct cpu_set *cpus_of(struct planner *planner, const struct encoding *instance)
+{
+	const struct pmu *pmu = instance->pmu;
+	const uintptr_t key[] = { (uintptr_t)pmu, instance->per_pkg };
+	const struct cpu_set *kept = map_get(&planner->cpus_of_pmu, key, sizeof(key));
+
+	if (kept)
+		return kept;
+	struct cpu_set cpus = pmu->is_uncore ? planner->plan->topology.online : planner->plan->cpus;
+	if (pmu->cpus)
+		cpu_set_intersect(&cpus, pmu->cpus);
+	if (instance->per_pkg)
+		cpus = first_of_each_die(planner, &cpus);
+	kept = planner_keep_cpus(planner, &cpus);
+	map_put(&planner->cpus_of_pmu, arena_copy(planner->scratch, key, sizeof(key)), sizeof(key),
+		(void *)kept);
+	return kept;
+}
+
+static enum counter_kind kind_of(const struct encoding *instance)
+{
+	static const enum counter_kind tools[] = {
+		[TOOL_DURATION_TIME] = COUNTER_DURATION_TIME,
+		[TOOL_USER_TIME] = COUNTER_USER_TIME,
+		[TOOL_SYSTEM_TIME] = COUNTER_SYSTEM_TIME,
+	};
+	const struct perf_event_attr *attr = &instance->attr.kernel;
+
+	if (attr->type == EVENT_TYPE_TOOL && attr->config < ARRAY_SIZE(tools))
+		return tools[attr->config];
+	if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+		return COUNTER_SOFTWARE;
+	if (instance->pmu->is_core)
+		return COUNTER_CORE;
+	return instance->pmu->is_uncore ? COUNTER_UNCORE : COUNTER_OTHER_PER_CPU;
+}
+
+struct counter planner_counter(struct planner *planner, const struct resolved_event *event,
+			       const struct encoding *instance, const char *filter)
+{
+	return (struct counter){
+		.attr = instance->attr,
+		.filter = filter,
+		.label = arena_strdup(planner->arena, event->label),
+		.pmu = arena_strdup(planner->arena, instance->pmu->name),
+		.kind = kind_of(instance),
+		.cpus = cpus_of(planner, instance),
+		.snapshot = instance->snapshot,
+		.max_precise = strchr(event->modifiers, 'P'),
+		.via_bpf = strchr(event->modifiers, 'b'),
+		.guest_modifier = strpbrk(event->modifiers, "GH"),
+	};
+}

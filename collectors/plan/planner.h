@@ -1,0 +1,35 @@
+/* What the parts of plan_create() share. Only `arena` and the plan outlive it. */
+#pragma once
+
+#include "collectors/metrics/catalog.h"
+#include "collectors/plan/plan.h"
+
+struct planner {
+	struct arena *arena, *scratch;
+	struct plan *plan;
+	struct resolver resolver;
+	struct catalog catalog;
+	struct map cpus_of_pmu, distinct_cpus, levels;
+	size_t nr_events, nr_metrics;
+	bool has_whole_cores; /* `cpus` has every sibling of each of its CPUs */
+};
+
+/* The events of a request, group by group. */
+struct resolved_item {
+	bool is_group;
+	resolved_vec events;
+};
+
+typedef VEC(struct resolved_item) resolved_items;
+
+/* Parses and resolves a request, with its `name` as the label. The error has the origin. */
+bool planner_resolve(struct planner *planner, const struct event_request *request,
+		     resolved_items *out, struct error *err);
+/* Lives in the plan. Its set of CPUs may be empty. */
+struct counter planner_counter(struct planner *planner, const struct resolved_event *event,
+			       const struct encoding *instance, const char *filter);
+/* The plan's own copy, which is the same pointer for equal sets. */
+const struct cpu_set *planner_keep_cpus(struct planner *planner, const struct cpu_set *cpus);
+const struct error *planner_keep_problem(struct planner *planner, const struct error *problem);
+/* Why an event that resolved has no counter. */
+const struct error *planner_no_cpus(struct planner *planner, const char *label);

@@ -1,0 +1,62 @@
+/* Fills one planned_scope: add events and metrics, finish the grouper, then finish this. */
+#pragma once
+
+#include "collectors/metrics/bind.h"
+#include "collectors/plan/grouping.h"
+#include "collectors/plan/levels.h"
+
+enum scope_kind {
+	SCOPE_HOST,
+	SCOPE_CGROUPS,
+	SCOPE_PROCESS,
+	SCOPE_COMMAND,
+};
+
+/* One label. */
+struct scope_event {
+	size_t index;
+	const struct resolved_event *resolved;
+	const char *filter;
+	struct need **needs;	      /* by instance; NULL where it is not counted */
+	const struct cpu_set *domain; /* NULL if it counts on each CPU */
+};
+
+/* A planned_metric that is still waiting for its threshold and its counters. */
+struct scope_metric {
+	struct metric *metric;
+	struct bind_options options;
+	struct bound_metric bound;
+	VEC(need_vec) needs; /* by input */
+	struct wish *wish;
+};
+
+struct scope {
+	struct planner *planner;
+	struct grouper *grouper;
+	enum scope_kind kind;
+	struct planned_scope *out;
+	struct map events_by_label, metrics_by_name;
+	VEC(struct scope_event *) events;
+	VEC(struct scope_metric) metrics; /* as in `out` */
+};
+
+struct scope scope_create(struct planner *planner, struct grouper *grouper, enum scope_kind kind,
+			  struct planned_scope *out);
+/* The level that an item asks for. */
+enum aggregate scope_level(const struct scope *scope, enum aggregate own);
+
+bool scope_add_events(struct scope *scope, const struct event_request *request, struct error *err);
+/* Why this scope cannot count the event, or NULL. */
+const struct error *scope_event_problem(struct scope *scope, const struct resolved_event *event,
+					const struct pmu *core);
+/* The CPUs that count an event for larger parts of the machine, or NULL. */
+const struct cpu_set *scope_event_domain(struct scope *scope, const struct resolved_event *event);
+/* Adds the label, and the needs of the instances that a core type uses (with NULL, of all). */
+struct scope_event *scope_add_event(struct scope *scope, const struct resolved_event *event,
+				    const struct pmu *core, const struct event_request *request,
+				    struct error *err);
+void scope_finish_events(struct scope *scope);
+
+bool scope_add_metrics(struct scope *scope, const struct metric_request *request,
+		       struct error *err);
+void scope_finish_metrics(struct scope *scope);

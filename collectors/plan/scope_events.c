@@ -1,0 +1,250 @@
+#include <sys/param.h>
+
+#include "collectors/events/generic_events.h"
+#include "collectors/machine/names.h"
+#include "collectors/plan/scope.h"
+
+struct scope scope_create(struct planner *planner, struct grouper *grouper, enum scope_kind kind,
+			  struct planned_scope *out)
+{
+	return (struct scope){
+		.planner = planner,
+		.grouper = grouper,
+		.kind = kind,
+		.out = out,
+		.events_by_label.arena = planner->scratch,
+		.metrics_by_name.arena = planner->scratch,
+	};
+}
+
+enum aggregate scope_level(const struct scope *scope, enum aggregate own)
+{
+	if (scope->kind != SCOPE_HOST)
+		return AGGREGATE_SYSTEM;
+	return own ?: scope->planner->plan->request->aggregate ?: AGGREGATE_SOCKET;
+}
+
+static void set_base_unit(struct planned_event *event)
+{
+	static const struct {
+		const char *spellings;
+		enum base_unit base;
+		double factor;
+	} units[] = {
+		{ "ns,nsec", BASE_UNIT_SECONDS, 1e-9 }, { "us,usec", BASE_UNIT_SECONDS, 1e-6 },
+		{ "ms,msec", BASE_UNIT_SECONDS, 1e-3 }, { "bytes,B", BASE_UNIT_BYTES, 1 },
+		{ "KiB", BASE_UNIT_BYTES, 1 << 10 },	{ "MiB", BASE_UNIT_BYTES, 1 << 20 },
+		{ "GiB", BASE_UNIT_BYTES, 1 << 30 },	{ "MB", BASE_UNIT_BYTES, 1e6 },
+		{ "joules,J", BASE_UNIT_JOULES, 1 },	{ "mJ", BASE_UNIT_JOULES, 1e-3 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double scale = event->scale * units[i].factor;
+
+		/* No count is a fraction of a byte, or seconds long: such a scale is a formula's.
+		 */
+		if (!names_list_has(units[i].spellings, ',', event->unit) ||
+		    (units[i].base == BASE_UNIT_BYTES && scale < 0.99) ||
+		    (units[i].base == BASE_UNIT_SECONDS && scale > 1))
+			continue;
+		event->base_unit = units[i].base;
+		event->base_scale = scale;
+	}
+}
+
+static const struct error *scope_refuses(struct scope *scope, const struct counter *counter)
+{
+	bool is_cpu_time =
+		counter->kind == COUNTER_USER_TIME || counter->kind == COUNTER_SYSTEM_TIME;
+	struct error problem;
+
+	if (scope->kind != SCOPE_HOST && counter->kind == COUNTER_UNCORE) {
+		error_set(&problem, ERROR_UNSUPPORTED,
+			  "event %.160s: %s counts for a part of the machine, not for a %s",
+			  counter->label, counter->pmu,
+			  scope->kind == SCOPE_CGROUPS ? "cgroup" : "process");
+		error_hint(&problem,
+			   scope->kind == SCOPE_COMMAND
+				   ? "add -a to count the whole host while the command runs"
+				   : "select it at the top level, for the host");
+	} else if (scope->kind == SCOPE_CGROUPS && is_cpu_time) {
+		error_set(&problem, ERROR_UNSUPPORTED, "event %.160s: it is not kept for cgroups",
+			  counter->label);
+		error_hint(&problem, "cpu-clock gives a cgroup's time on the CPUs");
+	} else {
+		return NULL;
+	}
+	return planner_keep_problem(scope->planner, &problem);
+}
+
+const struct error *scope_event_problem(struct scope *scope, const struct resolved_event *event,
+					const struct pmu *core)
+{
+	if (event->problem)
+		return planner_keep_problem(scope->planner, event->problem);
+	vec_for_each(instance, &event->instances) {
+		struct counter counter = planner_counter(scope->planner, event, instance, NULL);
+
+		if (bind_uses_instance(event, instance, core) &&
+		    cpu_set_next(counter.cpus, -1) >= 0)
+			return scope_refuses(scope, &counter);
+	}
+	return planner_no_cpus(scope->planner, event->label);
+}
+
+const struct cpu_set *scope_event_domain(struct scope *scope, const struct resolved_event *event)
+{
+	struct cpu_set domain = { 0 };
+	bool has_domain = false;
+
+	vec_for_each(instance, &event->instances) {
+		if (!instance->pmu->is_uncore && !instance->per_pkg)
+			continue;
+		has_domain = true;
+		cpu_set_unite(&domain, planner_counter(scope->planner, event, instance, NULL).cpus);
+	}
+	return has_domain ? planner_keep_cpus(scope->planner, &domain) : NULL;
+}
+
+static bool measures_the_same(const struct scope_event *entry, const struct resolved_event *event,
+			      const char *filter)
+{
+	const struct resolved_event *known = entry->resolved;
+
+	if (known->instances.count != event->instances.count ||
+	    strcmp(entry->filter ?: "", filter ?: "") != 0)
+		return false;
+	for (size_t i = 0; i < known->instances.count; i++)
+		if (memcmp(known->instances.items[i].attr.words,
+			   event->instances.items[i].attr.words, sizeof(union event_attr)) != 0)
+			return false;
+	return true;
+}
+
+static struct scope_event *add_label(struct scope *scope, const struct resolved_event *event,
+				     const struct event_request *request)
+{
+	struct planner *planner = scope->planner;
+	struct scope_event *entry = arena_new(planner->scratch, struct scope_event, 1);
+	struct planned_event planned = {
+		.label = arena_strdup(planner->arena, event->label),
+		.origin = request->origin,
+		.problem = scope_event_problem(scope, event, NULL),
+		.breakdown.level = AGGREGATE_SYSTEM,
+		.scale = 1,
+		.unit = "",
+	};
+
+	if (event->instances.count) {
+		planned.scale = event->instances.items->scale;
+		planned.unit = arena_strdup(planner->arena, event->instances.items->unit);
+		set_base_unit(&planned);
+	}
+	*entry = (struct scope_event){
+		.index = scope->out->events.count,
+		.resolved = event,
+		.filter = request->filter,
+		.needs = arena_new(planner->scratch, struct need *, event->instances.count),
+		.domain = scope_event_domain(scope, event),
+	};
+	vec_push(planner->arena, &scope->out->events, planned);
+	vec_push(planner->scratch, &scope->events, entry);
+	map_put_string(&scope->events_by_label, event->label, entry);
+	return entry;
+}
+
+static void refine_breakdown(struct scope *scope, const struct scope_event *entry,
+			     enum aggregate wanted, struct breakdown *breakdown)
+{
+	const struct encoding *first = entry->resolved->instances.items;
+	const struct cpu_set *domain = entry->domain;
+	domain_vec domains = { &domain, domain ? 1 : 0, 1 };
+
+	if (first->pmu->type == EVENT_TYPE_TOOL && first->attr.kernel.config == TOOL_DURATION_TIME)
+		return;
+	breakdown->by_pmu |=
+		wanted == AGGREGATE_INSTANCE ||
+		(first->pmu->is_core && machine_is_hybrid(&scope->planner->resolver.machine));
+	if (entry->resolved->percore)
+		wanted = MIN(wanted, AGGREGATE_CORE);
+	breakdown->level = MAX(breakdown->level, level_within(scope->planner, wanted, &domains));
+}
+
+struct scope_event *scope_add_event(struct scope *scope, const struct resolved_event *event,
+				    const struct pmu *core, const struct event_request *request,
+				    struct error *err)
+{
+	struct scope_event *entry = map_get_string(&scope->events_by_label, event->label);
+
+	if (entry && !measures_the_same(entry, event, request->filter)) {
+		error_set(err, ERROR_INVALID, "the label %.160s stands for two different events",
+			  event->label);
+		error_hint(err, "give one of them another `name`");
+		error_at(err, request->origin);
+		return NULL;
+	}
+	entry = entry ?: add_label(scope, event, request);
+	struct planned_event *planned = &scope->out->events.items[entry->index];
+	if (planned->problem)
+		return entry;
+	refine_breakdown(scope, entry, scope_level(scope, request->aggregate), &planned->breakdown);
+	vec_for_each(instance, &event->instances) {
+		struct counter counter =
+			planner_counter(scope->planner, event, instance, request->filter);
+
+		if (bind_uses_instance(event, instance, core) &&
+		    cpu_set_next(counter.cpus, -1) >= 0)
+			entry->needs[instance - event->instances.items] =
+				grouper_need(scope->grouper, &counter, instance);
+	}
+	return entry;
+}
+
+static bool add_item(struct scope *scope, const struct resolved_item *item,
+		     const struct event_request *request, struct error *err)
+{
+	struct wish *wish = NULL;
+
+	vec_for_each(event, &item->events) {
+		const struct scope_event *entry = scope_add_event(scope, event, NULL, request, err);
+
+		if (!entry)
+			return false;
+		if (!item->is_group && !strpbrk(event->modifiers, "De"))
+			continue;
+		if (!wish || !item->is_group)
+			wish = grouper_wish(scope->grouper);
+		wish->written = true;
+		wish->weak |= strchr(event->modifiers, 'W') != NULL;
+		wish->pinned |= strchr(event->modifiers, 'D') != NULL;
+		wish->exclusive |= strchr(event->modifiers, 'e') != NULL;
+		for (size_t i = 0; i < event->instances.count; i++)
+			if (entry->needs[i])
+				vec_push(scope->planner->scratch, &wish->needs, entry->needs[i]);
+	}
+	return true;
+}
+
+bool scope_add_events(struct scope *scope, const struct event_request *request, struct error *err)
+{
+	resolved_items items;
+
+	if (!planner_resolve(scope->planner, request, &items, err))
+		return false;
+	vec_for_each(item, &items)
+		if (!add_item(scope, item, request, err))
+			return false;
+	return true;
+}
+
+void scope_finish_events(struct scope *scope)
+{
+	vec_for_each(entry, &scope->events) {
+		struct planned_event *planned = &scope->out->events.items[(*entry)->index];
+
+		for (size_t i = 0; i < (*entry)->resolved->instances.count; i++)
+			if ((*entry)->needs[i])
+				vec_push(scope->planner->arena, &planned->counters,
+					 grouper_counter((*entry)->needs[i], NULL));
+	}
+}

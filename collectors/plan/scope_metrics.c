@@ -1,0 +1,410 @@
+#include <sys/param.h>
+
+#include "collectors/base/file.h"
+#include "collectors/machine/names.h"
+#include "collectors/plan/scope.h"
+
+/* One planned_metric on its way. */
+struct candidate {
+	const struct metric_request *request;
+	const char *selector; /* the name or group that chose it */
+	const char *name;
+	struct scope_metric pending;
+	struct planned_metric planned;
+};
+
+static bool is_hybrid(const struct scope *scope)
+{
+	return machine_is_hybrid(&scope->planner->resolver.machine);
+}
+
+static bool may_group(const struct scope *scope, const struct candidate *candidate)
+{
+	const struct machine *machine = &scope->planner->resolver.machine;
+	const struct table_metric *spec = &candidate->pending.metric->spec;
+	const char *constraint = spec->constraint ?: "";
+
+	if (names_list_has(spec->ungrouped_in, ';', candidate->selector))
+		return false;
+	if (names_list_has("NO_GROUP_EVENTS_NMI,NO_NMI_WATCHDOG", ',', constraint))
+		return !machine->nmi_watchdog;
+	if (!strcmp(constraint, "NO_GROUP_EVENTS_SMT"))
+		return !machine->smt_on;
+	return strcmp(constraint, "NO_GROUP_EVENTS") != 0;
+}
+
+static enum aggregate level_of(struct scope *scope, const struct bound_metric *bound,
+			       enum aggregate wanted)
+{
+	domain_vec domains = { 0 };
+
+	vec_for_each(input, &bound->inputs) {
+		const struct cpu_set *domain = scope_event_domain(scope, *input);
+
+		if (domain)
+			vec_push(scope->planner->scratch, &domains, domain);
+		if ((*input)->percore)
+			wanted = MIN(wanted, AGGREGATE_CORE);
+	}
+	return level_within(scope->planner, wanted, &domains);
+}
+
+static bool is_core_wide(const struct scope *scope, enum aggregate level)
+{
+	return scope->kind == SCOPE_HOST && level < AGGREGATE_CPU &&
+	       scope->planner->has_whole_cores;
+}
+
+/* #core_wide depends on the level, and the level on the inputs, which depend on #core_wide. */
+static bool bind_at_level(struct scope *scope, struct candidate *candidate, struct error *err)
+{
+	struct scope_metric *pending = &candidate->pending;
+	enum aggregate level = scope_level(scope, candidate->request->aggregate);
+
+	do {
+		pending->options.core_wide = is_core_wide(scope, level);
+		pending->bound = (struct bound_metric){ 0 };
+		if (!bind_metric(&scope->planner->catalog, pending->metric, false, pending->options,
+				 &pending->bound, err)) {
+			error_prefix(err, "metric %.100s", candidate->name);
+			return error_at(err, candidate->request->origin);
+		}
+		level = level_of(scope, &pending->bound, level);
+	} while (pending->options.core_wide != is_core_wide(scope, level));
+	candidate->planned.level = level;
+	return true;
+}
+
+/* On a hybrid CPU, the core type of a metric that names the PMUs of its events itself. */
+static const struct pmu *only_core_type(const struct scope *scope, const struct bound_metric *bound)
+{
+	const struct pmu *core = NULL;
+
+	vec_for_each(input, &bound->inputs) {
+		vec_for_each(instance, &(*input)->instances) {
+			if (!instance->pmu->is_core)
+				continue;
+			if (!is_hybrid(scope) || (core && core != instance->pmu))
+				return NULL;
+			core = instance->pmu;
+		}
+	}
+	return core;
+}
+
+/* cycles / cpu-clock for one core type must not have the time of the others in it. The tables'
+ * formulas are written for perf, which does not do this. */
+static bool is_confined(const struct scope_metric *pending, const struct pmu *pmu)
+{
+	return pending->options.core && pending->metric->source != METRIC_TABLE && !pmu->is_core &&
+	       !pmu->is_uncore;
+}
+
+static const struct error *find_problem(struct scope *scope, const struct scope_metric *pending)
+{
+	struct error problem;
+
+	if (pending->bound.problem)
+		return pending->bound.problem;
+	vec_for_each(input, &pending->bound.inputs) {
+		const struct error *refusal =
+			scope_event_problem(scope, *input, pending->options.core);
+
+		if (refusal)
+			return refusal;
+		if (scope->kind < SCOPE_PROCESS ||
+		    !is_confined(pending, (*input)->instances.items->pmu))
+			continue;
+		error_set(&problem, ERROR_UNSUPPORTED,
+			  "event %.160s: for a process, it cannot be split by core type",
+			  (*input)->label);
+		return arena_copy(scope->planner->scratch, &problem, sizeof(problem));
+	}
+	return NULL;
+}
+
+static struct need *confine(struct scope *scope, const struct need *need,
+			    const struct encoding *instance, const struct pmu *core)
+{
+	struct counter counter = need->counter;
+	struct cpu_set cpus = *counter.cpus;
+
+	if (core->cpus)
+		cpu_set_intersect(&cpus, core->cpus);
+	counter.cpus = planner_keep_cpus(scope->planner, &cpus);
+	return grouper_need(scope->grouper, &counter, instance);
+}
+
+/* The needs of an event that are behind one input. Empty if one that it uses is not counted. */
+static need_vec needs_of_input(struct scope *scope, const struct scope_metric *pending,
+			       const struct scope_event *entry)
+{
+	const struct resolved_event *event = entry->resolved;
+	need_vec needs = { 0 };
+
+	vec_for_each(instance, &event->instances) {
+		struct need *need = entry->needs[instance - event->instances.items];
+
+		if (!need || !bind_uses_instance(event, instance, pending->options.core))
+			continue;
+		if (is_confined(pending, instance->pmu))
+			need = confine(scope, need, instance, pending->options.core);
+		vec_push(scope->planner->scratch, &needs, need);
+	}
+	return needs;
+}
+
+static bool names_one_of_several(const struct scope *scope, const struct resolved_event *event)
+{
+	const struct pmu *named = event->instances.items->pmu;
+	size_t length = pmu_family_length(named);
+
+	if (!named->is_uncore || event->instances.count > 1 || !named->name[length])
+		return false;
+	vec_for_each(pmu, &scope->planner->resolver.machine.pmus)
+		if (*pmu != named && pmu_family_length(*pmu) == length &&
+		    !strncmp((*pmu)->name, named->name, length))
+			return event->names_pmu;
+	return false;
+}
+
+static bool add_inputs(struct scope *scope, struct candidate *candidate, struct error *err)
+{
+	struct scope_metric *pending = &candidate->pending;
+	struct planned_metric *planned = &candidate->planned;
+	struct planner *planner = scope->planner;
+	struct map wished = { .arena = planner->scratch };
+	const struct event_request request = { .aggregate = candidate->request->aggregate,
+					       .origin = candidate->request->origin };
+
+	pending->wish = may_group(scope, candidate) ? grouper_wish(scope->grouper) : NULL;
+	vec_for_each(input, &pending->bound.inputs) {
+		const struct scope_event *entry =
+			scope_add_event(scope, *input, pending->options.core, &request, err);
+
+		if (!entry)
+			return false;
+		const need_vec *needs = vec_push(planner->scratch, &pending->needs,
+						 needs_of_input(scope, pending, entry));
+		vec_for_each(need, needs) {
+			if (pending->wish && !map_get(&wished, need, sizeof(struct need *)))
+				vec_push(planner->scratch, &pending->wish->needs, *need);
+			map_put(&wished, need, sizeof(struct need *), *need);
+		}
+		vec_push(planner->arena, &planned->inputs,
+			 (struct metric_input){ .event = entry->index });
+		/* A scale of billions of nanoseconds has one socket's number of channels in it. */
+		planned->assumes_one_socket |=
+			names_one_of_several(scope, *input) ||
+			(entry->domain && planned->scale > 1e9 && !strcmp(planned->unit, "ns"));
+	}
+	planned->formula = formula_copy(planner->arena, pending->bound.formula);
+	return true;
+}
+
+static void describe(struct scope *scope, struct candidate *candidate)
+{
+	const struct table_metric *spec = &candidate->pending.metric->spec;
+	const struct pmu *core =
+		candidate->pending.options.core ?: only_core_type(scope, &candidate->pending.bound);
+	struct planned_metric *planned = &candidate->planned;
+	struct arena *arena = scope->planner->arena;
+
+	planned->name = arena_strdup(arena, candidate->name);
+	planned->unit = arena_strdup(arena, spec->unit);
+	planned->help = arena_strdup(arena, spec->description ?: "");
+	planned->expr = arena_strdup(arena, spec->expr);
+	planned->pmu = core ? arena_strdup(arena, core->name) : NULL;
+	planned->origin = candidate->request->origin;
+	planned->scale = spec->scale;
+}
+
+static void withhold(struct scope *scope, struct planned_metric *planned, struct error problem)
+{
+	error_prefix(&problem, "metric %.100s%s%s", planned->name, planned->pmu ? " on " : "",
+		     planned->pmu ?: "");
+	planned->problem = planner_keep_problem(scope->planner, &problem);
+}
+
+/* Appends it, or replaces an earlier one of that name at a coarser level. */
+static bool keep(struct scope *scope, struct candidate *candidate, struct error *err)
+{
+	struct planner *planner = scope->planner;
+	struct planned_metric *planned = &candidate->planned;
+	const char *key =
+		arena_printf(planner->scratch, "%s\n%s", planned->name, planned->pmu ?: "");
+	size_t *index = map_get_string(&scope->metrics_by_name, key);
+
+	if (index &&
+	    (planned->problem || planned->level <= scope->out->metrics.items[*index].level))
+		return true;
+	if (!planned->problem && !add_inputs(scope, candidate, err))
+		return false;
+	if (index) {
+		scope->out->metrics.items[*index] = *planned;
+		scope->metrics.items[*index] = candidate->pending;
+		return true;
+	}
+	map_put_string(&scope->metrics_by_name, key,
+		       arena_copy(planner->scratch, &scope->metrics.count, sizeof(size_t)));
+	vec_push(planner->arena, &scope->out->metrics, *planned);
+	vec_push(planner->scratch, &scope->metrics, candidate->pending);
+	return true;
+}
+
+static bool is_selected(const struct scope *scope, const struct pmu *core)
+{
+	struct cpu_set cpus = scope->planner->plan->cpus;
+
+	if (core && core->cpus)
+		cpu_set_intersect(&cpus, core->cpus);
+	return !core || cpu_set_count(&cpus);
+}
+
+static bool add_candidate(struct scope *scope, struct candidate candidate, struct error *err)
+{
+	if (++scope->planner->nr_metrics > PLAN_MAX_METRICS) {
+		error_set(err, ERROR_INVALID,
+			  "with groups expanded, there are more metrics than the limit of %d",
+			  PLAN_MAX_METRICS);
+		return error_at(err, candidate.request->origin);
+	}
+	if (!bind_at_level(scope, &candidate, err))
+		return false;
+	if (candidate.pending.bound.per_core_type) {
+		vec_for_each(core, &scope->planner->resolver.machine.core_pmus) {
+			candidate.pending.options.core = *core;
+			if (is_selected(scope, *core) && !add_candidate(scope, candidate, err))
+				return false;
+		}
+		return true;
+	}
+	describe(scope, &candidate);
+	const struct error *problem = find_problem(scope, &candidate.pending);
+	if (problem)
+		withhold(scope, &candidate.planned, *problem);
+	return keep(scope, &candidate, err);
+}
+
+/* A formula with '?' stands for one metric for each chip or core of a POWER partition. */
+static int count_parameters(const struct machine *machine, const struct table_metric *spec)
+{
+	const char *count =
+		file_read_value(machine->arena, "%s/devices/hv_24x7/interface/%s",
+				machine->paths.sysfs, spec->per_chip ? "sockets" : "coresperchip");
+
+	return count ? (int)MAX(1, MIN(strtol(count, NULL, 10), PLAN_MAX_METRICS)) : 1;
+}
+
+static bool add_metric(struct scope *scope, struct candidate candidate, struct error *err)
+{
+	const struct metric *metric = candidate.pending.metric;
+
+	candidate.name = metric->spec.name;
+	candidate.pending.options.core = metric->core;
+	if (!strstr(metric->spec.expr, "=?"))
+		return add_candidate(scope, candidate, err);
+	int count = count_parameters(&scope->planner->resolver.machine, &metric->spec);
+	for (int i = 0; i < count; i++) {
+		candidate.name =
+			arena_printf(scope->planner->scratch, "%s_%d", metric->spec.name, i);
+		candidate.pending.options.parameter = i;
+		if (!add_candidate(scope, candidate, err))
+			return false;
+	}
+	return true;
+}
+
+static bool add_selection(struct scope *scope, const struct metric_request *request,
+			  const char *selector, struct error *err)
+{
+	struct candidate candidate = { .request = request, .selector = selector };
+	struct error problem;
+	metric_vec metrics;
+
+	if (!catalog_select(&scope->planner->catalog, selector, &metrics, &problem)) {
+		candidate.planned = (struct planned_metric){
+			.name = arena_strdup(scope->planner->arena, selector),
+			.unit = "",
+			.help = "",
+			.expr = "",
+			.origin = request->origin,
+			.scale = 1,
+			.level = AGGREGATE_SYSTEM,
+		};
+		withhold(scope, &candidate.planned, problem);
+		return keep(scope, &candidate, err);
+	}
+	vec_for_each(metric, &metrics) {
+		candidate.pending.metric = *metric;
+		if (!add_metric(scope, candidate, err))
+			return false;
+	}
+	return true;
+}
+
+bool scope_add_metrics(struct scope *scope, const struct metric_request *request, struct error *err)
+{
+	char *rest = arena_strdup(scope->planner->scratch, request->name);
+
+	if (request->expr)
+		return add_selection(scope, request, request->name, err);
+	for (char *name; (name = strsep(&rest, ","));) {
+		name += strspn(name, " \t\n");
+		for (size_t length = strlen(name); length && strchr(" \t\n", name[length - 1]);)
+			name[--length] = '\0';
+		if (!*name) {
+			error_set(err, ERROR_INVALID, "\"%.160s\" has an empty metric name",
+				  request->name);
+			return error_at(err, request->origin);
+		}
+		if (!add_selection(scope, request, name, err))
+			return false;
+	}
+	return true;
+}
+
+/* A threshold never costs a counter, nor a coarser level. */
+static void add_threshold(struct scope *scope, struct scope_metric *pending,
+			  struct planned_metric *planned)
+{
+	struct planner *planner = scope->planner;
+	struct bound_metric bound = pending->bound;
+	size_t nr_own = bound.inputs.count;
+	struct error ignored;
+
+	if (!bind_metric(&planner->catalog, pending->metric, true, pending->options, &bound,
+			 &ignored) ||
+	    bound.problem || bound.per_core_type ||
+	    level_of(scope, &bound, planned->level) != planned->level)
+		return;
+	for (size_t i = nr_own; i < bound.inputs.count; i++) {
+		const struct scope_event *entry =
+			map_get_string(&scope->events_by_label, bound.inputs.items[i]->label);
+		need_vec needs = entry ? needs_of_input(scope, pending, entry) : (need_vec){ 0 };
+
+		if (!needs.count) {
+			pending->needs.count = planned->inputs.count = nr_own;
+			return;
+		}
+		vec_push(planner->scratch, &pending->needs, needs);
+		vec_push(planner->arena, &planned->inputs,
+			 (struct metric_input){ .event = entry->index, .threshold_only = true });
+	}
+	planned->threshold = formula_copy(planner->arena, bound.formula);
+}
+
+void scope_finish_metrics(struct scope *scope)
+{
+	vec_for_each(pending, &scope->metrics) {
+		struct planned_metric *planned =
+			&scope->out->metrics.items[pending - scope->metrics.items];
+
+		if (!planned->problem && pending->metric->spec.threshold)
+			add_threshold(scope, pending, planned);
+		for (size_t i = 0; i < pending->needs.count; i++)
+			vec_for_each(need, &pending->needs.items[i])
+				vec_push(scope->planner->arena, &planned->inputs.items[i].counters,
+					 grouper_counter(*need, pending->wish));
+	}
+}
