@@ -15,7 +15,7 @@ static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
 
 	[SUBCOMMAND_EXPLAIN] = command_explain,
 
-	[SUBCOMMAND_RULES] = NULL,
+	[SUBCOMMAND_RULES] = command_rules,
 };
 
 static int run(const struct options *options)

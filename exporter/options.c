@@ -52,6 +52,8 @@ static const struct flag flags[] = {
 	  "Count the whole host while CMD runs" },
 	{ "--open", NULL, FLAG_SWITCH, ONLY(CHECK), FIELD(open),
 	  "Also try this kernel; exit 1 unless everything counts" },
+	{ "--window", "TIME", FLAG_DURATION, ONLY(RULES), FIELD(window_ns),
+	  "The range of rate() (default: four times `interval`)" },
 	{ "--json", NULL, FLAG_SWITCH, ONLY(EXPLAIN), FIELD(json), "Print JSON" },
 	{ "--count", "EVENT=N", FLAG_REPEATED, ONLY(EXPLAIN), FIELD(counts),
 	  "Evaluate metrics with this one-second total; repeatable" },

@@ -56,6 +56,8 @@ struct options {
 	/* explain */
 	bool json;
 	string_vec counts; /* EVENT=N, as written */
+	/* rules */
+	uint64_t window_ns; /* 0 unless given */
 };
 
 /* Borrows argv, which ends with NULL, and fills in the defaults. */

@@ -1,0 +1,18 @@
+/* A file of Prometheus recording rules. */
+#pragma once
+
+#include "collectors/plan/plan.h"
+
+struct rule {
+	const char *record, *expr;
+	const struct planned_metric *metric; /* gives the labels */
+};
+
+struct rule_group {
+	const char *name;
+	VEC(struct rule) rules;
+};
+
+typedef VEC(struct rule_group) rule_group_vec;
+
+void rules_file_write(struct arena *arena, const rule_group_vec *groups, struct text *out);

@@ -1,0 +1,14 @@
+$(BUILD)/tests/fuzz/fuzz_event $(BUILD)/tests/fuzz/fuzz_formula: private LDLIBS += $(LIBRARY) \
+	$(shell $(PKG_CONFIG) --libs jansson) -lm
+$(BUILD)/tests/fuzz/fuzz_event $(BUILD)/tests/fuzz/fuzz_formula: \
+	$(BUILD)/tests/unit/fake_machine.o $(BUILD)/tests/unit/parser_properties.o
+
+# This test makes each of the planner's allocations fail in turn.
+$(BUILD)/tests/unit/test_plan: private ALL_LDFLAGS += -Wl,--wrap=calloc,--wrap=open,--wrap=opendir
+
+.PHONY: test-tables
+
+test-tables: ## Compare every x86 event with perf, and try every table's events, metrics and rules
+	@scripts/install-packages build test
+	+@$(PARALLEL) all $(TABLES) lab-reference lab-servers build/lab/mock_open.so
+	ALL_TABLES=1 /usr/bin/python3 -m pytest -p no:cacheprovider -s -q tests/e2e/test_tables.py

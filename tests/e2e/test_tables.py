@@ -1,0 +1,166 @@
+"""The vendor tables, with perf as the oracle. Each test takes a seeded sample, unless ALL_TABLES
+is set, as `make test-tables` does."""
+import collections
+import os
+import random
+import re
+import subprocess
+
+import pytest
+
+from support.lab import mock_open, reference_perf, tables
+from support.machines import CPU_IDS, WIDE_EVENT, cpu_ids, machine_for, mapfile_rows, table_objects
+
+EVERYTHING = bool(os.environ.get("ALL_TABLES"))
+SEED = 612
+ARCHITECTURES = "x86", "arm64", "powerpc", "s390", "riscv"
+MARKER_TYPE = 999
+
+
+def sample(items, count):
+    items = sorted(items)
+    return items if EVERYTHING else random.Random(SEED).sample(items, min(count, len(items)))
+
+
+def event_names(arch, table):
+    return {item["EventName"].lower() for item in table_objects(arch, table) if "EventName" in item}
+
+
+def event_flags(names):
+    return [word for name in names for word in ("-e", name)]
+
+
+def expand(cpu_list):
+    spans = (span.partition("-") for span in cpu_list.split(","))
+    return [cpu for first, _, last in spans for cpu in range(int(first), int(last or first) + 1)]
+
+
+def perf_opens(machine, *args):
+    """(type, config, config1, config2, cpu) of each attr that perf opens, or None if it fails."""
+    result = subprocess.run(
+        [reference_perf(), "stat", "-a", "-o", os.devnull, *args, "true"], capture_output=True,
+        text=True, env={**os.environ, "SYSFS_PATH": machine.root, "PERF_CPUID": machine.cpuid,
+                        "LD_PRELOAD": mock_open()})
+    rows = re.findall(r"^ATTR type=(\w+) config=(\w+) config1=(\w+) config2=(\w+) .* cpu=(\d+) ",
+                      result.stdout, re.M)
+    return None if result.returncode else [tuple(int(field, 0) for field in row) for row in rows]
+
+
+def perf_encodings(machine, names):
+    """A marker event before each name tells whose attrs follow on that CPU."""
+    opened = perf_opens(machine, *event_flags(
+        f"marker/event={index}/,{name}" for index, name in enumerate(names)))
+    if opened is None:
+        half = len(names) // 2
+        return ({**perf_encodings(machine, names[:half]), **perf_encodings(machine, names[half:])}
+                if half else {names[0]: "perf refuses it"})
+    found, current = collections.defaultdict(set), {}
+    for row in opened:
+        if row[0] == MARKER_TYPE:
+            current[row[-1]] = names[row[1]]
+        elif row[-1] in current:
+            found[current[row[-1]]].add(row)
+    return found
+
+
+def our_encodings(machine, names):
+    found = collections.defaultdict(set)
+    for event in machine.explain(*event_flags(names))["events"]:
+        words = [int(event[key], 16) for key in ("config", "config1", "config2")]
+        found[event["event"]] |= {(event["type"], *words, cpu) for cpu in expand(event["cpus"])}
+    return found
+
+
+@pytest.mark.parametrize("table", sorted({*sample(CPU_IDS["x86"], 3), "alderlake", "amdzen4",
+                                          "cascadelakex", "sapphirerapids"}))
+def test_x86_events_are_encoded_as_perf_encodes_them(tmp_path, table):
+    machine = machine_for(tmp_path, "x86", table)
+    machine.add_uncore("marker", WIDE_EVENT, type=MARKER_TYPE, cpumask="0-3")
+    names = sample(event_names("x86", table), 60)
+    # perf moves top-down events about, so each gets a run of its own.
+    alone = [name for name in names if "topdown" in name]
+    rest = [name for name in names if name not in alone]
+    theirs = {}
+    for batch in [[name] for name in alone] + [rest[i:i + 60] for i in range(0, len(rest), 60)]:
+        theirs.update(perf_encodings(machine, batch))
+    ours = our_encodings(machine, names)
+    assert len(ours) == len(names) and all(ours.values())
+    assert {name: (ours[name], theirs.get(name)) for name in names
+            if ours[name] != theirs.get(name)} == {}
+    print(f"\n{table}: {len(names)} events agree with perf")
+
+
+@pytest.mark.parametrize("arch", CPU_IDS)
+def test_the_cpu_ids_cover_the_mapfile(arch):
+    assert {row[2] for row in mapfile_rows(arch)} <= set(CPU_IDS[arch])
+
+
+def all_tables(arch):
+    system = [str(path.relative_to(tables() / arch)) for path in (tables() / arch).rglob("sys")]
+    return [*cpu_ids(arch), *system]
+
+
+# Why a metric may be withheld on a machine that has every PMU.
+EXCEPTIONS = {
+    "retire latency": r"the modifier R",
+}
+
+
+def exception_for(item):
+    reasons = [name for name, pattern in EXCEPTIONS.items() if re.search(pattern, item["reason"])]
+    return reasons[0] if reasons else item["reason"]
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_every_event_and_metric_resolves(tmp_path, arch):
+    totals, unexpected = collections.Counter(), set()
+    for number, table in enumerate(sample(all_tables(arch), 3)):
+        machine = machine_for(tmp_path / str(number), arch, table)
+        events = event_names(arch, table)
+        metrics = {item["MetricName"] for item in table_objects(arch, table)
+                   if "MetricName" in item}
+        result = machine.explain(*event_flags(events), "-M", "all")
+        assert table.endswith("/sys") or result["table"] == table
+        assert events <= {event["event"] for event in result["events"]}
+        planned = {item["metric"] for item in result["metrics"] + result["withheld"]}
+        assert {name for name in metrics if not {name, f"{name}_0"} & planned} == set()
+        totals.update(tables=1, events=len(events), metrics=len(metrics))
+        for item in result["withheld"]:
+            if {item["metric"], item["metric"][:-2]} & metrics:
+                totals[f"withheld: {exception_for(item)}"] += 1
+                unexpected |= {(table, exception_for(item))}
+    print(f"\n{arch}: {dict(totals)}")
+    assert {entry for entry in unexpected if entry[1] not in EXCEPTIONS} == set()
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES[:4])
+def test_promtool_accepts_the_rules_of_every_metric(tmp_path, arch):
+    totals = collections.Counter()
+    for number, table in enumerate(sample(all_tables(arch), 2)):
+        machine = machine_for(tmp_path / str(number), arch, table)
+        result = machine.run("rules", "-M", "all")
+        assert result.returncode == 0, result.stderr
+        (tmp_path / "rules.yaml").write_text(result.stdout)
+        subprocess.run(["promtool", "check", "rules", "--lint-fatal", tmp_path / "rules.yaml"],
+                       check=True, stdout=subprocess.DEVNULL)
+        plan = machine.explain("-M", "all")
+        named = re.findall(r"no rule for .* \(host\): (?!metric )(.*)", result.stderr)
+        recorded = result.stdout.count("record: 'instance:")
+        assert recorded + len(named) == len(plan["metrics"])
+        totals.update(named, rules=recorded)
+    print(f"\n{arch}: {dict(totals)}")
+
+
+@pytest.mark.parametrize("table, group", [
+    *((table, f"TopdownL{level}") for table in ("cascadelakex", "sapphirerapids")
+      for level in (1, 2, 3)),
+    ("amdzen4", "PipelineL1"), ("amdzen4", "PipelineL2")])
+def test_top_down_opens_no_more_events_than_perf(tmp_path, table, group):
+    machine = machine_for(tmp_path, "x86", table)
+    plan = machine.explain("-M", group)
+    ours = sum(len(item["events"]) for item in plan["groups"])
+    theirs = [sum(row[-1] == 0 for row in perf_opens(machine, *flags, "-M", group))
+              for flags in ([], ["--metric-no-threshold"])]
+    print(f"\n{table} {group}: {ours} events; perf {theirs[0]}, without thresholds {theirs[1]}")
+    assert not plan["withheld"]
+    assert 0 < ours <= min(theirs)

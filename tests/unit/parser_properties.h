@@ -1,0 +1,9 @@
+/* What must hold for any text at all, shared by the property tests and the fuzzers. Each aborts if
+ * it does not, and gives whether the text parsed. */
+#pragma once
+
+#include "tests/unit/fake_machine.h"
+
+/* Printing and parsing again changes nothing. With `machine`, a plan for it is also sound. */
+bool check_event_properties(const char *text, const struct machine_paths *machine);
+bool check_formula_properties(const char *text, const struct machine_paths *machine);
