@@ -5,9 +5,9 @@
 #include "exporter/privileges.h"
 
 static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
-	[SUBCOMMAND_SERVE] = NULL,
+	[SUBCOMMAND_SERVE] = command_serve,
 
-	[SUBCOMMAND_ONCE] = NULL,
+	[SUBCOMMAND_ONCE] = command_once,
 
 	[SUBCOMMAND_CHECK] = NULL,
 

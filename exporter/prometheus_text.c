@@ -57,3 +57,11 @@ void prometheus_add_value(struct text *out, double value)
 	}
 	text_add(out, "\n");
 }
+
+void prometheus_add_single(struct text *out, const char *name, const char *type, const char *help,
+			   double value)
+{
+	prometheus_begin_family(out, name, type, help);
+	text_add(out, name);
+	prometheus_add_value(out, value);
+}

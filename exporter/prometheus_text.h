@@ -17,3 +17,6 @@ void prometheus_end_family(struct text *out, struct family_mark mark);
 void prometheus_add_label(struct text *out, const char *name, const char *value);
 /* Ends a line: a space, the finite value, and a newline. */
 void prometheus_add_value(struct text *out, double value);
+/* A whole family of one series with no labels. */
+void prometheus_add_single(struct text *out, const char *name, const char *type, const char *help,
+			   double value);

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include "collectors/sampling/sampler.h"
+
 /* Tasks of one command inherit its descriptors, so it needs one for each counter. */
 #define COMMAND_MAX_FDS 65536
 
@@ -45,7 +47,8 @@ static bool load(void *context, struct error *err)
 		return false;
 	if (options->command && !options->all_cpus)
 		select_for_command(arena, &setup->request, options->command[0]);
-	return plan_create(arena, &setup->request, &options->paths, &setup->plan, err);
+	return plan_create(arena, &setup->request, &options->paths, &setup->plan, err) &&
+	       sampler_check(&setup->plan, err);
 }
 
 struct setup *setup_create(const struct options *options, const struct config_text *text,

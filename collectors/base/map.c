@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint32_t hash_bytes(const unsigned char *bytes, size_t size)
+uint32_t map_hash(const void *key, size_t size)
 {
+	const unsigned char *bytes = key;
 	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
 
 	for (size_t i = 0; i < size; i++)
@@ -49,28 +50,23 @@ void map_deinit(struct map *map)
 
 void *map_get(const struct map *map, const void *key, size_t key_size)
 {
-	return map->count ? probe(map, key, key_size, hash_bytes(key, key_size))->value : NULL;
+	return map->count ? probe(map, key, key_size, map_hash(key, key_size))->value : NULL;
 }
 
 bool map_put(struct map *map, const void *key, size_t key_size, void *value)
 {
 	if (2 * map->count >= map->capacity && !grow(map))
 		return false;
-	uint32_t hash = hash_bytes(key, key_size);
+	uint32_t hash = map_hash(key, key_size);
 	struct map_entry *entry = probe(map, key, key_size, hash);
 	map->count += !entry->key;
 	*entry = (struct map_entry){ key, (uint32_t)key_size, hash, value };
 	return true;
 }
 
-void map_remove(struct map *map, const void *key, size_t key_size)
+/* Pulls later entries back, so that no probe stops short at the hole. */
+static void remove_entry(struct map *map, const struct map_entry *found)
 {
-	struct map_entry *found =
-		map->count ? probe(map, key, key_size, hash_bytes(key, key_size)) : NULL;
-
-	if (!found || !found->key)
-		return;
-	/* Pull later entries back, so that no probe stops short at the hole. */
 	size_t mask = map->capacity - 1, hole = found - map->entries;
 	for (size_t i = (hole + 1) & mask; map->entries[i].key; i = (i + 1) & mask) {
 		if (((i - map->entries[i].hash) & mask) >= ((i - hole) & mask)) {
@@ -80,6 +76,22 @@ void map_remove(struct map *map, const void *key, size_t key_size)
 	}
 	map->entries[hole] = (struct map_entry){ 0 };
 	map->count--;
+}
+
+void map_remove(struct map *map, const void *key, size_t key_size)
+{
+	struct map_entry *found =
+		map->count ? probe(map, key, key_size, map_hash(key, key_size)) : NULL;
+
+	if (found && found->key)
+		remove_entry(map, found);
+}
+
+void map_remove_if(struct map *map, bool (*take)(void *value, void *context), void *context)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		while (map->entries[i].key && take(map->entries[i].value, context))
+			remove_entry(map, &map->entries[i]);
 }
 
 void *map_get_string(const struct map *map, const char *key)

@@ -20,11 +20,16 @@ struct map {
 
 void map_deinit(struct map *map);
 
+uint32_t map_hash(const void *key, size_t size);
 void *map_get(const struct map *map, const void *key, size_t key_size);
 /* Adds or replaces. False when a map on the heap cannot grow. */
 bool map_put(struct map *map, const void *key, size_t key_size, void *value);
 /* Moves other entries, so it must not be called from map_for_each. */
 void map_remove(struct map *map, const void *key, size_t key_size);
+
+/* Removes the entries for which take() is true. It may free their keys and values, and may be
+ * asked twice about one that it keeps. */
+void map_remove_if(struct map *map, bool (*take)(void *value, void *context), void *context);
 
 void *map_get_string(const struct map *map, const char *key);
 bool map_put_string(struct map *map, const char *key, void *value);

@@ -1,0 +1,335 @@
+/* The aggregator with cgroups: splits each CPU's counters among the cgroups that run on it.
+ *
+ * A CPU remembers the slot of the task that came on, and charges that slot when another one's
+ * task comes on. Charges gather in a small cache for each CPU, and reach the shared rows only on
+ * a conflict or a flush. Every entry point runs with preemption off and none can interrupt
+ * another's work on the same CPU, so that state needs no lock. */
+#include "bpf/read_counters.bpf.h"
+
+#include <bpf/bpf_core_read.h>
+
+#include "bpf/kernel_types.bpf.h"
+
+#define MAX_WORDS (3 * CGROUP_MAX_EVENTS)
+
+SHARED_ARRAY(cpus);   /* by CPU: struct cgroup_cpu */
+SHARED_ARRAY(cache);  /* by CPU, then by line: struct cgroup_line */
+SHARED_ARRAY(rows);   /* by slot: counts that user space has not yet taken */
+SHARED_ARRAY(status); /* one struct cgroup_status */
+
+/* Cgroups that have a slot of their own. The others count under their nearest ancestor here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, __u32);
+} slots SEC(".maps");
+
+/* For new cgroups, so that they are counted before user space has looked at them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, __u32);
+} spare_slots SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} notices SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cgroup_notice);
+} draft SEC(".maps");
+
+/* The verifier lets only numbers into a function that it checks on its own. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+/* Negative if the walk gave up. */
+__noinline int find_slot(__u64 cgroup_address)
+{
+	/* A cgroup begins with its own state, whose parent is the parent cgroup's. */
+	struct cgroup *cgroup = (struct cgroup *)cgroup_address;
+
+	for (int depth = 0; depth < CGROUP_MAX_DEPTH; depth++) {
+		__u64 id = BPF_CORE_READ(cgroup, kn, id);
+		__u32 *slot = bpf_map_lookup_elem(&slots, &id);
+
+		if (slot)
+			return (int)*slot;
+		cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
+		if (!cgroup)
+			return CGROUP_SLOT_OTHER;
+	}
+	return -1;
+}
+
+/* Negative if the cgroup is not below the root. */
+__noinline int find_depth(__u64 cgroup_address)
+{
+	struct cgroup *cgroup = (struct cgroup *)cgroup_address;
+
+	for (int depth = 0; cgroup && depth < CGROUP_MAX_DEPTH; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == settings.root_id)
+			return depth;
+		cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
+	}
+	return -1;
+}
+
+static __always_inline __u32 slot_of(struct cgroup_cpu *state, struct cgroup *cgroup, __u64 id)
+{
+	/* Consecutive cgroups' ids differ by their number of files, so they are scattered. */
+	struct cgroup_memo *memo =
+		&state->memo[(id * 0x9e3779b97f4a7c15 >> 58) % CGROUP_MEMO_ENTRIES];
+
+	if (memo->id != id) {
+		int slot = find_slot(address_of(cgroup));
+
+		state->too_deep += slot < 0;
+		memo->id = id;
+		memo->slot = slot < 0 ? CGROUP_SLOT_OTHER : slot;
+	}
+	return memo->slot;
+}
+
+__noinline int evict(__u32 line_index)
+{
+	struct cgroup_line *line = array_at(&cache, line_index);
+	struct cgroup_status *shared = array_at(&status, 0);
+
+	if (!line || !shared)
+		return 0;
+	__u64 slot = line->slot;
+	__u64 *row = array_at(&rows, slot);
+	if (!row || slot >= settings.nr_slots)
+		return 0;
+	for (__u32 i = 0; i < MAX_WORDS && i < settings.nr_words; i++) {
+		__sync_fetch_and_add(&row[i], line->words[i]);
+		line->words[i] = 0;
+	}
+	if (!shared->dirty[slot])
+		shared->dirty[slot] = 1;
+	return 0;
+}
+
+static __always_inline void charge_word(struct cgroup_cpu *state, struct cgroup_line *line,
+					__u64 word, __u64 now)
+{
+	__u64 before = state->last[word];
+
+	if (now > before)
+		line->words[word] += now - before;
+	state->last[word] = now;
+}
+
+/* Charges one event, whose place in a row is `word`. A flush has read it already. */
+__noinline int charge_event(__u32 cpu, __u32 event, __u64 word, __u32 flushing)
+{
+	struct cgroup_cpu *state = array_at(&cpus, cpu);
+	struct bpf_perf_event_value now = { 0 };
+	__u64 index = event;
+	long error;
+
+	barrier_var(index);
+	if (!state || index >= settings.nr_events || word >= settings.nr_words)
+		return 0;
+	if (flushing) {
+		struct aggregator_reading *taken = array_at(&readings, cpu);
+
+		if (!taken)
+			return 0;
+		taken += index;
+		now = (struct bpf_perf_event_value){ taken->value, taken->enabled_ns,
+						     taken->running_ns };
+		error = taken->error;
+	} else {
+		error = read_event(cpu, event, &now);
+	}
+	struct cgroup_line *line =
+		array_at(&cache, cpu * CGROUP_CACHE_LINES + state->slot % CGROUP_CACHE_LINES);
+	if (error || !line) {
+		state->failed_reads += error != -ENOENT;
+		return 0;
+	}
+	charge_word(state, line, word, now.counter);
+	if (settings.timed >> event & 1) {
+		charge_word(state, line, word + 1, now.enabled);
+		charge_word(state, line, word + 2, now.running);
+	}
+	return 0;
+}
+
+/* Gives what the counters have gained to the slot that was on the CPU. */
+static __always_inline void charge(struct cgroup_cpu *state, __u32 cpu, bool flushing)
+{
+	__u32 way = state->slot % CGROUP_CACHE_LINES, index = cpu * CGROUP_CACHE_LINES + way;
+	struct cgroup_line *line = array_at(&cache, index);
+
+	if (!line)
+		return;
+	if (line->slot != state->slot && state->lines_used >> way & 1)
+		evict(index);
+	line->slot = state->slot;
+	state->lines_used |= 1ULL << way;
+	for (__u32 i = 0, word = 0; i < CGROUP_MAX_EVENTS && i < settings.nr_cgroup_events; i++) {
+		charge_event(cpu, i, word, flushing);
+		word += settings.timed >> i & 1 ? 3 : 1;
+	}
+}
+
+static __always_inline void enter(struct cgroup_cpu *state, __u32 cpu, struct cgroup *cgroup,
+				  __u64 id)
+{
+	__u32 slot = slot_of(state, cgroup, id);
+
+	state->cgroup_id = id;
+	if (slot == state->slot)
+		return;
+	charge(state, cpu, false);
+	state->slot = slot;
+}
+
+static __always_inline struct cgroup *current_cgroup(void)
+{
+	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
+
+	return BPF_CORE_READ(current, cgroups, dfl_cgrp);
+}
+
+SEC("tp_btf/sched_switch")
+int on_sched_switch(__u64 *arguments)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cgroup_cpu *state = array_at(&cpus, cpu);
+
+	if (!state || !state->active)
+		return 0;
+	struct task_struct *next = (struct task_struct *)arguments[2];
+	struct cgroup *cgroup = next->cgroups->dfl_cgrp;
+	__u64 id = cgroup->kn->id;
+	if (id != state->cgroup_id)
+		enter(state, cpu, cgroup, id);
+	return 0;
+}
+
+/* Run by user space on each CPU. For one that has gone offline it runs elsewhere, with that CPU
+ * as its argument, and only empties the cache. */
+SEC("raw_tp")
+int flush(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = context->args[0];
+	struct cgroup_cpu *state = array_at(&cpus, cpu);
+
+	if (!state)
+		return 0;
+	for (int i = 0; i < CGROUP_MEMO_ENTRIES; i++)
+		state->memo[i].id = 0; /* `slots` may have changed */
+	if (cpu == bpf_get_smp_processor_id()) {
+		__u64 id = bpf_get_current_cgroup_id();
+		__u32 slot = slot_of(state, current_cgroup(), id);
+
+		if (!state->active)
+			state->slot = slot;
+		take_readings(cpu);
+		charge(state, cpu, true);
+		state->cgroup_id = id;
+		state->slot = slot;
+		state->active = 1;
+	}
+	for (__u32 way = 0; way < CGROUP_CACHE_LINES; way++)
+		if (state->lines_used >> way & 1)
+			evict(cpu * CGROUP_CACHE_LINES + way);
+	state->lines_used = 0;
+	return 0;
+}
+
+static __always_inline bool send(struct cgroup_notice *notice, __u64 size)
+{
+	if (size <= sizeof(*notice) && !bpf_ringbuf_output(&notices, notice, size, 0))
+		return true;
+	struct cgroup_status *shared = array_at(&status, 0);
+	if (shared)
+		__sync_fetch_and_add(&shared->lost_notices, 1);
+	return false;
+}
+
+/* NULL for a cgroup of a version 1 hierarchy. */
+static __always_inline struct cgroup_notice *begin_notice(struct cgroup *cgroup, __u32 kind)
+{
+	struct cgroup_notice *notice = array_at(&draft, 0);
+
+	if (!notice || cgroup->root->hierarchy_id)
+		return NULL;
+	notice->id = cgroup->kn->id;
+	notice->kind = kind;
+	notice->slot = CGROUP_SLOT_OTHER;
+	return notice;
+}
+
+#define NOTICE_HEAD_BYTES __builtin_offsetof(struct cgroup_notice, path)
+
+/* No task can join the cgroup before this returns. */
+SEC("tp_btf/cgroup_mkdir")
+int on_cgroup_mkdir(__u64 *arguments)
+{
+	struct cgroup_notice *notice = begin_notice((struct cgroup *)arguments[0], CGROUP_BORN);
+	__u32 slot = CGROUP_SLOT_OTHER;
+	int depth = notice ? find_depth(address_of((void *)arguments[0])) : -1;
+
+	if (!notice || depth < 0)
+		return 0;
+	notice->depth = depth;
+	__u64 id = notice->id;
+	bool popped = !bpf_map_pop_elem(&spare_slots, &slot);
+	if (popped && !bpf_map_update_elem(&slots, &id, &slot, BPF_NOEXIST))
+		notice->slot = slot;
+	long length =
+		bpf_probe_read_kernel_str(notice->path, sizeof(notice->path), (void *)arguments[1]);
+	bool sent = send(notice, length > 0 ? NOTICE_HEAD_BYTES + length : ~0ULL);
+	if (!sent && notice->slot != CGROUP_SLOT_OTHER)
+		bpf_map_delete_elem(&slots, &id);
+	if (popped && (!sent || notice->slot == CGROUP_SLOT_OTHER))
+		bpf_map_push_elem(&spare_slots, &slot, 0);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int on_cgroup_rmdir(__u64 *arguments)
+{
+	struct cgroup_notice *notice = begin_notice((struct cgroup *)arguments[0], CGROUP_REMOVED);
+
+	if (notice)
+		send(notice, NOTICE_HEAD_BYTES);
+	return 0;
+}
+
+/* A task that changes cgroup while it runs must not take its past along. This CPU is settled
+ * here. No other can be reached from BPF, so user space is asked for a flush. */
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_attach_task(__u64 *arguments)
+{
+	struct cgroup_notice *notice =
+		begin_notice((struct cgroup *)arguments[0], CGROUP_TASK_MOVED);
+	struct task_struct *task = (struct task_struct *)arguments[2];
+	bool whole_process = arguments[3];
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cgroup_cpu *state = array_at(&cpus, cpu);
+
+	if (!notice)
+		return 0;
+	if (state && state->active)
+		enter(state, cpu, current_cgroup(), bpf_get_current_cgroup_id());
+	/* The field's size differs between kernels. */
+	bool runs_elsewhere = bpf_core_field_exists(task->on_cpu) &&
+			      BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
+			      address_of(task) != bpf_get_current_task();
+	if (runs_elsewhere || (whole_process && task->signal->nr_threads > 1))
+		send(notice, NOTICE_HEAD_BYTES);
+	return 0;
+}

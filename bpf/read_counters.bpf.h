@@ -1,0 +1,68 @@
+/* Reading all of a CPU's events in one run. The loader sizes the maps. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/aggregator.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct aggregator_settings settings = { 0 };
+
+/* An array that user space maps, with a value whose size depends on the configuration. */
+#define SHARED_ARRAY(name)                                                                         \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
+		__uint(map_flags, BPF_F_MMAPABLE);                                                 \
+		__uint(key_size, sizeof(__u32));                                                   \
+	} name SEC(".maps")
+
+/* By CPU, then by event. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} events SEC(".maps");
+
+SHARED_ARRAY(readings); /* by CPU: a struct aggregator_reading for each event */
+
+static __always_inline void *array_at(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
+}
+
+/* -ENOENT means that the event does not exist on this CPU, as on the other half of a hybrid. */
+static __always_inline long read_event(__u32 cpu, __u32 event, struct bpf_perf_event_value *out)
+{
+	__u32 index = cpu * settings.nr_events + event;
+
+	if (settings.has_read_value)
+		return bpf_perf_event_read_value(&events, index, out, sizeof(*out));
+	out->counter = bpf_perf_event_read(&events, index);
+	return out->counter > (__u64)-4096 ? (long)out->counter : 0;
+}
+
+/* Not static, so it is verified once and not for each turn of the caller's loop. */
+__noinline int take_reading(__u32 cpu, __u32 event)
+{
+	struct aggregator_reading *row = array_at(&readings, cpu);
+	struct bpf_perf_event_value now = { 0 };
+	__u64 index = event;
+
+	barrier_var(index);
+	if (!row || index >= settings.nr_events)
+		return 0;
+	long error = read_event(cpu, event, &now);
+	row[index] = (struct aggregator_reading){ now.counter, now.enabled, now.running, error };
+	return 0;
+}
+
+static __always_inline void take_readings(__u32 cpu)
+{
+	for (__u32 i = 0; i < AGGREGATOR_MAX_EVENTS && i < settings.nr_events; i++)
+		take_reading(cpu, i);
+}

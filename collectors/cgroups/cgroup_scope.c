@@ -1,0 +1,248 @@
+#include "collectors/cgroups/cgroup_scope.h"
+
+#include <unistd.h>
+
+#include "collectors/cgroups/container_naming.h"
+
+/* Stands for "all the time" where only the ratio of enabled to running time matters. */
+#define FULL_COVERAGE (1 << 20)
+
+static void mark(const struct counter_set *set, const index_vec *counters, bool *needed)
+{
+	vec_for_each(counter, counters)
+		needed[*counter] = !counter_is_time(&set->counters.items[*counter]);
+}
+
+bool *cgroup_scope_counters(struct arena *arena, const struct plan *plan)
+{
+	const struct counter_set *set = plan->host.set;
+	bool *needed = arena_new(arena, bool, set->counters.count);
+
+	vec_for_each(event, &plan->cgroups.events)
+		mark(set, &event->counters, needed);
+	vec_for_each(metric, &plan->cgroups.metrics)
+		vec_for_each(input, &metric->inputs)
+			mark(set, &input->counters, needed);
+	return needed;
+}
+
+static struct cgroup_program_shape shape_of(const struct plan *plan, const index_vec *counters)
+{
+	struct cgroup_program_shape shape = {
+		.nr_events = counters->count,
+		.nr_slots = cgroup_tracker_nr_slots(&plan->request->cgroups),
+	};
+
+	for (size_t i = 0; i < counters->count && i < CGROUP_MAX_EVENTS; i++)
+		if (plan->host.set->counters.items[counters->items[i]].kind != COUNTER_SOFTWARE)
+			shape.timed |= 1ULL << i;
+	return shape;
+}
+
+size_t cgroup_scope_kernel_bytes(struct arena *arena, const struct plan *plan)
+{
+	const bool *needed = cgroup_scope_counters(arena, plan);
+	index_vec counters = { 0 };
+
+	for (size_t i = 0; i < plan->host.set->counters.count; i++)
+		if (needed[i])
+			vec_push(arena, &counters, i);
+	if (!counters.count)
+		return 0;
+	return cgroup_program_kernel_bytes(shape_of(plan, &counters), plan->topology.nr_cpu_ids);
+}
+
+static void close_scope(void *object)
+{
+	struct cgroup_scope *scope = object;
+
+	cgroup_tracker_release(scope->tracker);
+	cgroup_table_release(scope->table);
+}
+
+static void lay_out(const struct opening *opening, struct cgroup_scope *scope,
+		    const bool *for_cgroups, const struct cgroup_scope *previous)
+{
+	static const struct error no_time = { ERROR_UNSUPPORTED,
+					      .message = "it does not differ by cgroup" };
+	size_t nr_counters = scope->plan->host.set->counters.count;
+	struct meter_range *ranges = arena_new(opening->arena, struct meter_range, nr_counters);
+
+	scope->meter_predecessors = no_indices(opening->arena, nr_counters);
+	for (size_t i = 0; i < nr_counters; i++) {
+		size_t was = scope->bank->arrangement.predecessors[i],
+		       meter = scope->counters.count;
+
+		ranges[i] = (struct meter_range){
+			meter, .error = for_cgroups[i] ? scope->bank->ranges[i].error : &no_time
+		};
+		if (ranges[i].error)
+			continue;
+		vec_push(opening->arena, &scope->counters, i);
+		if (previous && was != NO_INDEX && !previous->layout.ranges[was].error)
+			scope->meter_predecessors[meter] = previous->layout.ranges[was].first;
+	}
+	scope->layout = (struct layout){ .scope = &scope->plan->cgroups,
+					 .ranges = ranges,
+					 .nr_meters = scope->counters.count };
+	layout_build(opening->arena, scope->plan, &scope->layout,
+		     previous ? &previous->layout : NULL);
+}
+
+static bool same_selection(const struct cgroup_request *a, const struct cgroup_request *b)
+{
+	if (a->kubernetes != b->kubernetes || a->match.count != b->match.count)
+		return false;
+	for (size_t i = 0; i < a->match.count; i++)
+		if (strcmp(a->match.items[i], b->match.items[i]) != 0)
+			return false;
+	return true;
+}
+
+static bool open_tracker(struct cgroup_scope *scope, const struct cgroup_tree *tree,
+			 const struct aggregator_events *events, struct cgroup_tracker *old,
+			 struct error *err)
+{
+	struct cgroup_program_shape shape = shape_of(scope->plan, &scope->counters);
+
+	shape.root_id = tree->root_id;
+	if (shape.nr_events > CGROUP_MAX_EVENTS)
+		return error_set(err, ERROR_UNSUPPORTED,
+				 "cgroups need %zu counters, and the limit is %d", shape.nr_events,
+				 CGROUP_MAX_EVENTS);
+	if (old && !memcmp(&old->program.shape, &shape, sizeof(shape)) &&
+	    aggregator_reads(old->program.aggregator, events) &&
+	    same_selection(old->request, &scope->plan->request->cgroups)) {
+		old->users++;
+		scope->tracker = old;
+		return true;
+	}
+	scope->tracker = cgroup_tracker_create(scope->table, tree, events, shape, err);
+	/* libbpf reports some shortages as other errors, and this worked a moment ago. */
+	if (!scope->tracker && old)
+		err->kind = ERROR_EXHAUSTED;
+	return scope->tracker;
+}
+
+static void note_doubts(const struct opening *opening, const struct cgroup_tree *tree)
+{
+	const struct cgroup_request *request = &opening->plan->request->cgroups;
+	struct error note;
+
+	if (tree->root_id != CGROUP_HOST_ROOT_ID) {
+		error_set(&note, ERROR_FAILED,
+			  "%s is not the root of the host's cgroups; paths start there, and the "
+			  "rest of the host is \"other\"",
+			  tree->mount);
+		error_hint(&note, "mount the host's /sys/fs/cgroup and give it as --path.cgroupfs");
+		opening_note(opening, &note);
+	}
+	if (request->kubernetes && access(request->container_log_dir, R_OK)) {
+		error_set(&note, ERROR_FAILED, "%s cannot be read, so containers get no names",
+			  request->container_log_dir);
+		error_hint(&note, "mount the node's /var/log/containers, or set container_log_dir");
+		opening_note(opening, &note);
+	}
+}
+
+struct cgroup_scope *cgroup_scope_open(const struct opening *opening, const struct bank *bank,
+				       const bool *for_cgroups,
+				       const struct aggregator_events *events,
+				       const struct cgroup_scope *previous)
+{
+	struct cgroup_tree tree;
+	struct error err;
+
+	if (!opening->plan->request->cgroups.enabled)
+		return NULL;
+	struct cgroup_scope *scope = arena_new(opening->arena, struct cgroup_scope, 1);
+	*scope = (struct cgroup_scope){ .plan = opening->plan, .bank = bank };
+	arena_defer(opening->arena, close_scope, scope);
+	lay_out(opening, scope, for_cgroups, previous);
+	scope->table = previous ? previous->table : cgroup_table_create();
+	if (previous)
+		scope->table->users++;
+	if (!scope->table || !cgroup_table_reserve(scope->table, &scope->layout))
+		arena_abandon_no_memory();
+	if (!scope->counters.count)
+		return scope;
+	if (cgroup_tree_find(&opening->plan->paths, &tree, &err) &&
+	    open_tracker(scope, &tree, events, previous ? previous->tracker : NULL, &err))
+		note_doubts(opening, &tree);
+	else
+		scope->obstacle = opening_keep_error(opening, &err);
+	return scope;
+}
+
+void cgroup_scope_prepare(struct cgroup_scope *scope)
+{
+	const struct request *request = scope->plan->request;
+
+	if (!scope->table->layout)
+		cgroup_table_switch(scope->table, &scope->layout, scope->meter_predecessors, true);
+	scope->table->request = request;
+	if (scope->tracker)
+		cgroup_tracker_start(scope->tracker, &request->cgroups);
+}
+
+/* A new program goes on from the readings at which the old one stopped. */
+bool cgroup_scope_seed(struct cgroup_scope *scope)
+{
+	if (!scope->tracker || scope->tracker->users > 1)
+		return false;
+	for (size_t event = 0; event < scope->counters.count; event++) {
+		const struct meter_range *range =
+			&scope->bank->ranges[scope->counters.items[event]];
+		const struct cell *cell = &scope->bank->cells[range->first];
+
+		for (size_t left = meter_range_size(range); left; left--, cell++)
+			cgroup_program_seed(&scope->tracker->program, cell->cpu, event,
+					    cell->source->probes[cell->probe].now);
+	}
+	return true;
+}
+
+void cgroup_scope_inherit(struct cgroup_scope *scope, bool restart_window)
+{
+	if (scope->table->layout != &scope->layout)
+		cgroup_table_switch(scope->table, &scope->layout, scope->meter_predecessors,
+				    restart_window);
+}
+
+void cgroup_scope_before_reading(struct cgroup_scope *scope, bool closes_window)
+{
+	if (!scope->tracker)
+		return;
+	cgroup_tracker_take_notices(scope->tracker);
+	if (closes_window)
+		cgroup_tracker_catch_up(scope->tracker);
+}
+
+/* Times that scale a count as the host's was scaled in this reading. */
+static struct reading coverage_of(const struct meter_range *range, const struct meter *meters)
+{
+	double corrected = 0, raw = 0;
+
+	for (size_t i = 0, count = meter_range_size(range); i < count; i++) {
+		corrected += meters[range->first + i].gain.count;
+		raw += (double)meters[range->first + i].gain.raw.value;
+	}
+	return (struct reading){
+		.enabled_ns = (uint64_t)(raw > 0 ? corrected / raw * FULL_COVERAGE : FULL_COVERAGE),
+		.running_ns = FULL_COVERAGE,
+	};
+}
+
+void cgroup_scope_after_reading(struct cgroup_scope *scope, const struct meter *host_meters)
+{
+	struct reading coverage[CGROUP_MAX_EVENTS];
+
+	if (!scope->tracker)
+		return;
+	for (size_t i = 0; i < scope->counters.count; i++)
+		coverage[i] =
+			coverage_of(&scope->bank->ranges[scope->counters.items[i]], host_meters);
+	cgroup_tracker_collect(scope->tracker, coverage);
+	cgroup_program_count_losses(&scope->tracker->program, &scope->plan->cpus);
+	container_naming_update(scope->table);
+}

@@ -1,0 +1,37 @@
+/* The `cgroups` section of one plan: ties the bank's counters, a tracker and the table together.
+ * The tracker and the table go on from the previous plan's wherever they can. */
+#pragma once
+
+#include "collectors/cgroups/cgroup_tracker.h"
+#include "collectors/counters/bank.h"
+
+struct cgroup_scope {
+	const struct plan *plan;
+	const struct bank *bank;
+	struct cgroup_table *table;
+	struct cgroup_tracker *tracker; /* NULL if nothing can be counted */
+	const struct error *obstacle;	/* why, unless each event has a reason of its own */
+	struct layout layout;		/* of each series: a meter for each of `counters` */
+	index_vec counters;
+	size_t *meter_predecessors;
+};
+
+/* By counter: whether the plan's cgroups need it. */
+bool *cgroup_scope_counters(struct arena *arena, const struct plan *plan);
+size_t cgroup_scope_kernel_bytes(struct arena *arena, const struct plan *plan);
+
+/* NULL if the plan has no cgroups. It closes with the opening's arena. */
+struct cgroup_scope *cgroup_scope_open(const struct opening *opening, const struct bank *bank,
+				       const bool *for_cgroups,
+				       const struct aggregator_events *events,
+				       const struct cgroup_scope *previous);
+/* Before the previous scope's last reading, so that little time passes after that. */
+void cgroup_scope_prepare(struct cgroup_scope *scope);
+/* After it. True if the program is new, and starts with the bank's next flush. */
+bool cgroup_scope_seed(struct cgroup_scope *scope);
+/* Then, at leisure: moves the table's totals to this scope's layout. */
+void cgroup_scope_inherit(struct cgroup_scope *scope, bool restart_window);
+
+/* Around the bank's reading, whose meters the second is given. */
+void cgroup_scope_before_reading(struct cgroup_scope *scope, bool closes_window);
+void cgroup_scope_after_reading(struct cgroup_scope *scope, const struct meter *host_meters);

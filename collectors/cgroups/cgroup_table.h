@@ -1,0 +1,85 @@
+/* The cgroups that have series, and their life cycle. Keyed by path, so a cgroup that is made
+ * again goes on from its old totals. It outlives reloads and knows nothing of BPF. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "collectors/base/map.h"
+#include "collectors/cgroups/kubernetes.h"
+#include "collectors/counters/ledger.h"
+
+struct container_names {
+	const char *namespace, *pod, *container;
+	char storage[];
+};
+
+struct cgroup_series {
+	struct ledger ledger;
+	struct container_names *names; /* or NULL */
+	struct container_path container;
+	uint64_t id;	      /* of its latest cgroup; older cgroups have lower ids */
+	uint64_t born_ns;     /* when the series was made */
+	uint64_t revealed_ns; /* until then it is served as 0, so that increase() sees it all */
+	uint64_t removed_ns;
+	unsigned int claims; /* by live cgroups */
+	unsigned int holds;  /* by the table and by slots */
+	bool born_late;	     /* after start-up */
+	bool matched;	     /* by a glob, so it is served even if it gets no name */
+	bool hidden;	     /* a container that has no name yet */
+	bool given_up;	     /* it stayed so for too long; its counts go to `other` */
+	bool evicted;	     /* from the table; late counts go to `other` */
+	bool at_rest;	     /* nothing has happened since its metrics were last evaluated */
+	TAILQ_ENTRY(cgroup_series) removal;
+	char path[];
+};
+
+struct cgroup_table {
+	unsigned int users;
+	const struct layout *layout;
+	const struct request *request;
+	size_t ledger_bytes;
+	void *spare_ledger;
+	struct cgroup_series *other;
+	struct map by_path;
+	TAILQ_HEAD(, cgroup_series) removed; /* oldest first */
+	size_t nr_unnamed;
+	struct cgroup_series **sorted;
+	size_t sorted_capacity;
+	bool order_is_stale;
+};
+
+struct cgroup_table *cgroup_table_create(void);
+void cgroup_table_release(struct cgroup_table *table);
+
+/* Makes room for a layout, so that switching to it cannot fail. */
+bool cgroup_table_reserve(struct cgroup_table *table, const struct layout *layout);
+void cgroup_table_switch(struct cgroup_table *table, const struct layout *layout,
+			 const size_t *meter_predecessors, bool restart_window);
+
+struct cgroup_claim {
+	uint64_t id;
+	const char *path;
+	struct container_path container; /* its id is NULL unless names are wanted */
+	bool matched, born_late;
+};
+
+/* The series for a live cgroup, or NULL if there is no room. */
+struct cgroup_series *cgroup_table_claim(struct cgroup_table *table,
+					 const struct cgroup_claim *claim);
+void cgroup_table_unclaim(struct cgroup_table *table, struct cgroup_series *series);
+bool cgroup_table_has_room(const struct cgroup_table *table);
+/* The series of the nearest live ancestor, or `other`. */
+struct cgroup_series *cgroup_table_ancestor(const struct cgroup_table *table, const char *path);
+void cgroup_series_release(struct cgroup_series *series);
+
+/* `increases` has one for each meter. */
+void cgroup_table_add(struct cgroup_table *table, struct cgroup_series *series,
+		      const struct reading *increases);
+/* Gives a series its names, and makes it visible. */
+void cgroup_table_name(struct cgroup_table *table, struct cgroup_series *series,
+		       const char *namespace, const char *pod, const char *container);
+/* After a reading: drops what has expired, and evaluates metrics where they can have changed. */
+void cgroup_table_settle(struct cgroup_table *table, bool closes_window, struct window_times times);
+
+/* All series, `other` last, in the order of their paths. */
+struct cgroup_series *const *cgroup_table_sorted(struct cgroup_table *table, size_t *count);

@@ -1,0 +1,42 @@
+/* Counts one plan. A reload, a hotplug and a retry are all the same step: a new collector is
+ * made beside the old one, takes over whatever is unchanged and alive, and inherits the totals.
+ * All calls come from one thread. */
+#pragma once
+
+#include "collectors/counters/opening.h"
+#include "collectors/snapshot.h"
+
+struct collector;
+
+struct collector_settings {
+	enum shortage shortage;
+	bool single_window; /* for one run: the window ends only with collector_finish() */
+};
+
+/* Opens everything, and leaves `previous`, which may be NULL, counting. What cannot be counted
+ * gets a status; NULL comes only of a shortage or a bad request. Borrows the plan. */
+struct collector *collector_create(const struct plan *plan, struct collector *previous,
+				   struct collector_settings settings, struct error *err);
+/* Begins to count, and takes a first reading. `previous` can then only be destroyed. */
+void collector_start(struct collector *collector, struct collector *previous);
+void collector_destroy(struct collector *collector);
+
+/* For the process that `is_command`: a child that has not yet called exec. Before the start. */
+bool collector_follow(struct collector *collector, pid_t pid, struct error *err);
+
+/* Call collector_run() when the descriptor, unless it is -1, is readable, and when it is due. */
+int collector_fd(const struct collector *collector);
+uint64_t collector_due_ns(const struct collector *collector);
+void collector_run(struct collector *collector, bool readable);
+
+void collector_read(struct collector *collector);
+/* A last reading, which closes the window. */
+void collector_finish(struct collector *collector);
+const struct snapshot *collector_snapshot(const struct collector *collector);
+
+/* A counter has died or a group should be split, which only a new collector can mend. */
+bool collector_is_worn(const struct collector *collector);
+
+/* Counts for long enough to tell what this kernel does with the plan, groups split as they would
+ * be, and finishes. NULL on failure. */
+struct collector *collector_try(const struct plan *plan, struct error *err);

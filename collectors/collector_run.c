@@ -1,0 +1,332 @@
+/* A collector at work: the handover, readings, windows, and what falls due between them. */
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "collectors/base/clock.h"
+#include "collectors/collector_state.h"
+
+#define NEVER UINT64_MAX
+/* Bounds the interrupts that tasks moving between cgroups can make us send. */
+#define MIN_FLUSH_GAP_NS (10 * NS_PER_MS)
+#define TRIAL_NS (200 * NS_PER_MS)
+
+static void read_bank(struct collector *collector, bool closes_window)
+{
+	if (collector->cgroups)
+		cgroup_scope_before_reading(collector->cgroups, closes_window);
+	collector->worn |= !bank_read(collector->bank, collector->host.meters);
+	collector->flushed_ns = collector->bank->read_ns;
+	collector->flush_due_ns = NEVER;
+}
+
+/* Brings every total up to date, after read_bank(). */
+static void post(struct collector *collector)
+{
+	ledger_post(&collector->host_layout, &collector->host);
+	report_post(&collector->host_report, collector->host.meters);
+	if (collector->cgroups) {
+		cgroup_scope_after_reading(collector->cgroups, collector->host.meters);
+		report_post(&collector->cgroup_report, collector->host.meters);
+	}
+	vec_for_each(scope, &collector->snapshot.processes)
+		process_scope_read(*scope);
+}
+
+static void close_window(struct collector *collector, uint64_t now_ns)
+{
+	ledger_close_window(&collector->host_layout, &collector->host);
+	vec_for_each(scope, &collector->snapshot.processes)
+		ledger_close_window(&(*scope)->layout, &(*scope)->ledger);
+	collector->snapshot.times.closed_ns = now_ns - collector->window_began_ns;
+	collector->window_began_ns = now_ns;
+}
+
+static void evaluate(struct collector *collector, bool closed_window)
+{
+	struct snapshot *snapshot = &collector->snapshot;
+	/* Between two closes, values that come from a closed window cannot change. */
+	bool changed = closed_window || !collector->has_closed_window;
+
+	if (changed)
+		ledger_evaluate(&collector->host_layout, &collector->host, snapshot->times);
+	report_judge(&collector->host_report, collector->host.meters, NULL);
+	if (collector->cgroups) {
+		cgroup_table_settle(collector->cgroups->table, closed_window, snapshot->times);
+		report_judge(&collector->cgroup_report, collector->host.meters,
+			     collector->cgroups->obstacle);
+	}
+	vec_for_each(each, &snapshot->processes) {
+		struct process_scope *scope = *each;
+
+		if (changed)
+			ledger_evaluate(&scope->layout, &scope->ledger, snapshot->times);
+		report_judge(&scope->report, scope->ledger.meters, process_scope_obstacle(scope));
+	}
+	collector->has_closed_window |= closed_window;
+}
+
+static void look_for_starved_groups(struct collector *collector)
+{
+	struct bank *bank = collector->bank;
+
+	collector->worn |=
+		arrangement_note_starved(&bank->arrangement, bank->ranges, collector->host.meters);
+	vec_for_each(scope, &collector->snapshot.processes)
+		if (!(*scope)->request->is_command)
+			collector->worn |= arrangement_note_starved(&(*scope)->arrangement,
+								    (*scope)->layout.ranges,
+								    (*scope)->ledger.meters);
+}
+
+/* Starvation is worth a line only when it has lasted a window. */
+static void log_statuses(struct collector *collector, bool with_starved)
+{
+	struct snapshot *snapshot = &collector->snapshot;
+	struct status_log *log = &collector->status_log;
+
+	status_log_begin(log, with_starved);
+	vec_for_each(note, &collector->notes)
+		status_log_note(log, *note);
+	vec_for_each(report, &snapshot->reports)
+		status_log_report(log, *report);
+	for (size_t i = 0; i < sampler_event_count(snapshot->sampler); i++) {
+		const struct sampled_event *event = sampler_event(snapshot->sampler, i);
+
+		status_log_item(log,
+				(struct status_item){
+					"sampling", NULL, "event", event->label, event->health,
+					snapshot->plan->sampling.items[i].request->event.origin });
+	}
+	status_log_end(log);
+}
+
+static void take_reading(struct collector *collector, bool closes_window)
+{
+	struct snapshot *snapshot = &collector->snapshot;
+	uint64_t began_ns = clock_now_ns();
+
+	read_bank(collector, closes_window);
+	post(collector);
+	collector->worn |= !sampler_read(snapshot->sampler, closes_window);
+	if (closes_window)
+		close_window(collector, began_ns);
+	snapshot->times.open_ns = MAX(began_ns - collector->window_began_ns, 1);
+	evaluate(collector, closes_window);
+	snapshot->version++;
+	snapshot->read_ns = clock_now_ns();
+	snapshot->collect_duration_ns = snapshot->read_ns - began_ns;
+}
+
+void collector_read(struct collector *collector)
+{
+	take_reading(collector, false);
+}
+
+void collector_finish(struct collector *collector)
+{
+	take_reading(collector, true);
+	sampler_finish(collector->snapshot.sampler);
+	log_statuses(collector, true);
+}
+
+static bool has_new(const size_t *predecessors, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (predecessors[i] == NO_INDEX)
+			return true;
+	return false;
+}
+
+static bool has_new_meters(const struct collector *collector)
+{
+	const struct bank *bank = collector->bank;
+	const struct cgroup_scope *cgroups = collector->cgroups;
+	bool found = cgroups && has_new(cgroups->meter_predecessors, cgroups->counters.count);
+
+	for (size_t i = 0; i < bank->nr_cells; i++)
+		found |= bank->cells[i].source && bank->cell_predecessors[i] == NO_INDEX;
+	vec_for_each(scope, &collector->snapshot.processes)
+		vec_for_each(row, &(*scope)->arrangement.rows)
+			found |= (*scope)->arrangement.predecessors[row->items[0]] == NO_INDEX;
+	return found;
+}
+
+static void inherit(struct collector *collector, struct collector *previous, bool restart_window)
+{
+	ledger_inherit(&collector->host_layout, &collector->host, &previous->host,
+		       collector->bank->cell_predecessors, restart_window);
+	report_inherit(&collector->host_report, &previous->host_report);
+	if (collector->cgroups && previous->cgroups)
+		report_inherit(&collector->cgroup_report, &previous->cgroup_report);
+	collector->snapshot.version = previous->snapshot.version;
+	collector->snapshot.began_ns = previous->snapshot.began_ns;
+	collector->snapshot.times = previous->snapshot.times;
+	collector->window_due_ns = MIN(collector->window_due_ns, previous->window_due_ns);
+	if (!restart_window)
+		collector->window_began_ns = previous->window_began_ns;
+	collector->status_log = previous->status_log;
+	previous->status_log = (struct status_log){ 0 };
+}
+
+/* As little as possible happens between the last reading of the old counters and the start of
+ * the new. Those that both have keep running. */
+static void switch_counters(struct collector *collector, struct collector *previous)
+{
+	struct cgroup_scope *cgroups = collector->cgroups;
+
+	if (cgroups)
+		cgroup_scope_prepare(cgroups);
+	if (previous)
+		read_bank(previous, false);
+	bank_start(collector->bank);
+	if (cgroups && cgroup_scope_seed(cgroups))
+		bank_flush(collector->bank);
+	if (previous)
+		post(previous);
+	sampler_start(collector->snapshot.sampler, previous ? previous->snapshot.sampler : NULL);
+}
+
+static uint64_t longest_patience_ns(const struct collector *collector)
+{
+	uint64_t longest = arrangement_patience_ns(&collector->bank->arrangement);
+
+	vec_for_each(scope, &collector->snapshot.processes)
+		longest = MAX(longest, arrangement_patience_ns(&(*scope)->arrangement));
+	return longest;
+}
+
+void collector_start(struct collector *collector, struct collector *previous)
+{
+	struct snapshot *snapshot = &collector->snapshot;
+	const struct plan *plan = snapshot->plan;
+	bool restart_window = has_new_meters(collector);
+	uint64_t patience_ns = longest_patience_ns(collector);
+
+	switch_counters(collector, previous);
+	uint64_t now_ns = collector->bank->read_ns;
+	snapshot->began_ns = collector->window_began_ns = now_ns;
+	collector->window_due_ns = now_ns + plan->request->interval_ns;
+	collector->starvation_check_ns =
+		patience_ns ? now_ns + patience_ns + patience_ns / 8 : NEVER;
+	if (previous)
+		inherit(collector, previous, restart_window);
+	if (collector->cgroups)
+		cgroup_scope_inherit(collector->cgroups, restart_window);
+	for (size_t i = 0; i < snapshot->processes.count; i++)
+		process_scope_start(snapshot->processes.items[i],
+				    collector->process_predecessors[i], restart_window);
+	process_finder_init(&collector->finder, plan->paths.procfs, &snapshot->processes);
+	process_finder_look_at_all(&collector->finder);
+	take_reading(collector, false);
+	if (!collector->settings.single_window)
+		log_statuses(collector, false);
+}
+
+bool collector_follow(struct collector *collector, pid_t pid, struct error *err)
+{
+	vec_for_each(scope, &collector->snapshot.processes)
+		if ((*scope)->request->is_command)
+			process_scope_follow(*scope, pid);
+	return sampler_follow(collector->snapshot.sampler, pid, err);
+}
+
+static struct cgroup_tracker *tracker_of(const struct collector *collector)
+{
+	return collector->cgroups ? collector->cgroups->tracker : NULL;
+}
+
+int collector_fd(const struct collector *collector)
+{
+	return tracker_of(collector) ? cgroup_tracker_fd(tracker_of(collector)) : -1;
+}
+
+uint64_t collector_due_ns(const struct collector *collector)
+{
+	return MIN(MIN(collector->window_due_ns, collector->starvation_check_ns),
+		   MIN(collector->flush_due_ns, collector->finder.due_ns));
+}
+
+static void end_interval(struct collector *collector, uint64_t now_ns)
+{
+	uint64_t interval_ns = collector->snapshot.plan->request->interval_ns;
+	/* A window that a reload has just restarted is too short to judge by, and runs on. */
+	bool closes = !collector->settings.single_window &&
+		      now_ns - collector->window_began_ns >= interval_ns / 2;
+
+	take_reading(collector, closes);
+	process_finder_look_at_all(&collector->finder);
+	look_for_starved_groups(collector);
+	if (closes)
+		log_statuses(collector, !collector->worn);
+	collector->window_due_ns += interval_ns;
+	if (collector->window_due_ns < now_ns + interval_ns / 2)
+		collector->window_due_ns = now_ns + interval_ns;
+}
+
+static void serve_tracker(struct collector *collector, struct cgroup_tracker *tracker,
+			  bool readable)
+{
+	if (readable)
+		cgroup_tracker_take_notices(tracker);
+	if (cgroup_tracker_needs_reading(tracker))
+		take_reading(collector, false);
+	if (!tracker->flush_wanted)
+		return;
+	collector->flush_due_ns = collector->flushed_ns + MIN_FLUSH_GAP_NS;
+	if (clock_now_ns() < collector->flush_due_ns)
+		return;
+	tracker->flush_wanted = false;
+	bank_flush(collector->bank);
+	collector->flushed_ns = clock_now_ns();
+	collector->flush_due_ns = NEVER;
+}
+
+void collector_run(struct collector *collector, bool readable)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (tracker_of(collector))
+		serve_tracker(collector, tracker_of(collector), readable);
+	if (now_ns >= collector->finder.due_ns)
+		process_finder_look_at_new(&collector->finder);
+	if (now_ns >= collector->window_due_ns)
+		end_interval(collector, clock_now_ns());
+	if (now_ns >= collector->starvation_check_ns) {
+		collector->starvation_check_ns = NEVER;
+		take_reading(collector, false);
+		look_for_starved_groups(collector);
+	}
+}
+
+const struct snapshot *collector_snapshot(const struct collector *collector)
+{
+	return &collector->snapshot;
+}
+
+bool collector_is_worn(const struct collector *collector)
+{
+	return collector->worn;
+}
+
+struct collector *collector_try(const struct plan *plan, struct error *err)
+{
+	struct collector_settings settings = { SHORTAGE_BECOMES_STATUS, .single_window = true };
+	struct collector *collector = NULL;
+
+	for (int round = 0; round < 2 && (!collector || collector->worn); round++) {
+		struct collector *previous = collector;
+
+		collector = collector_create(plan, previous, settings, err);
+		if (collector)
+			collector_start(collector, previous);
+		collector_destroy(previous);
+		if (!collector)
+			return NULL;
+		uint64_t turns_ns = collector->bank->arrangement.rows.count * ARRANGEMENT_TURN_NS;
+		usleep((TRIAL_NS + turns_ns) / 1000);
+		take_reading(collector, false);
+		look_for_starved_groups(collector);
+	}
+	collector_finish(collector);
+	return collector;
+}

@@ -1,0 +1,33 @@
+/* The inside of a collector, shared by the files that build it and that run it. */
+#pragma once
+
+#include "collectors/cgroups/cgroup_scope.h"
+#include "collectors/collector.h"
+#include "collectors/counters/status_log.h"
+
+struct collector {
+	struct arena arena;
+	struct collector_settings settings;
+	struct snapshot snapshot;
+	note_vec notes;
+	struct status_log status_log;
+
+	struct bank *bank;
+	struct layout host_layout;
+	struct ledger host;
+	struct report host_report;
+
+	struct cgroup_scope *cgroups; /* or NULL */
+	/* The cgroups' events over the host's meters, which is what says how well they count. */
+	struct layout cgroup_coverage;
+	struct report cgroup_report;
+
+	struct process_finder finder;
+	struct process_scope **process_predecessors; /* as snapshot.processes; each may be NULL */
+
+	uint64_t window_began_ns, window_due_ns;
+	uint64_t starvation_check_ns, flush_due_ns; /* UINT64_MAX if none is due */
+	uint64_t flushed_ns;
+	bool has_closed_window;
+	bool worn;
+};

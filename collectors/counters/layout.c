@@ -1,0 +1,240 @@
+#include "collectors/counters/layout.h"
+
+#include <sys/param.h>
+
+#include "collectors/base/map.h"
+
+struct builder {
+	struct arena *arena, *scratch;
+	const struct plan *plan;
+	struct layout *layout;
+	struct map slots;  /* struct slot_key -> size_t, an index of series or values */
+	struct map pmus;   /* name -> the layout's one copy of it */
+	struct map counts; /* struct slot_key -> struct topology_counts */
+};
+
+/* Compared as bytes, so it has no padding. */
+struct slot_key {
+	struct location location;
+	int is_metric;
+	size_t item;
+	const char *pmu;
+};
+
+/* A meter, and the unit that it lies in. */
+struct site {
+	size_t meter;
+	struct unit unit;
+};
+
+typedef VEC(struct site) site_vec;
+
+size_t meter_range_size(const struct meter_range *range)
+{
+	return range->cpus ? cpu_set_count(range->cpus) : 1;
+}
+
+const struct error *layout_error(const struct layout *layout, const index_vec *counters)
+{
+	vec_for_each(counter, counters)
+		if (layout->ranges[*counter].error)
+			return layout->ranges[*counter].error;
+	return NULL;
+}
+
+static const char *intern_pmu(struct builder *builder, const char *name)
+{
+	char *copy = name ? map_get_string(&builder->pmus, name) : NULL;
+
+	if (name && !copy) {
+		copy = arena_strdup(builder->arena, name);
+		map_put_string(&builder->pmus, copy, copy);
+	}
+	return copy;
+}
+
+static void list_sites(struct builder *builder, const struct meter_range *range,
+		       enum aggregate level, const char *pmu, site_vec *sites)
+{
+	struct site site = { range->first, { { -1, -1, -1, -1, -1 }, intern_pmu(builder, pmu) } };
+
+	sites->count = 0;
+	if (!range->cpus) {
+		vec_push(builder->scratch, sites, site);
+		return;
+	}
+	cpu_set_for_each(cpu, range->cpus) {
+		site.unit.location = topology_unit(&builder->plan->topology, level, cpu);
+		vec_push(builder->scratch, sites, site);
+		site.meter++;
+	}
+}
+
+/* The index that the key has, which is `next` if the key is new. */
+static size_t slot_of(struct builder *builder, struct slot_key key, size_t next)
+{
+	const size_t *known = map_get(&builder->slots, &key, sizeof(key));
+
+	if (known)
+		return *known;
+	map_put(&builder->slots, arena_copy(builder->scratch, &key, sizeof(key)), sizeof(key),
+		arena_copy(builder->scratch, &next, sizeof(next)));
+	return next;
+}
+
+static struct series_layout *series_of(struct builder *builder, size_t event, struct unit unit)
+{
+	typeof(builder->layout->series) *series = &builder->layout->series;
+	struct slot_key key = { unit.location, false, event, unit.pmu };
+	size_t slot = slot_of(builder, key, series->count);
+
+	if (slot == series->count)
+		vec_push(builder->arena, series,
+			 (struct series_layout){ event, unit, .predecessor = NO_INDEX });
+	return &series->items[slot];
+}
+
+static void add_event(struct builder *builder, size_t index, site_vec *sites)
+{
+	const struct layout *layout = builder->layout;
+	const struct planned_event *event = &layout->scope->events.items[index];
+
+	if (layout_error(layout, &event->counters))
+		return;
+	vec_for_each(counter, &event->counters) {
+		const char *pmu = layout->scope->set->counters.items[*counter].pmu;
+
+		list_sites(builder, &layout->ranges[*counter], event->breakdown.level,
+			   event->breakdown.by_pmu ? pmu : NULL, sites);
+		vec_for_each(site, sites)
+			vec_push(builder->arena, &series_of(builder, index, site->unit)->meters,
+				 site->meter);
+	}
+}
+
+/* Uncore counters see the whole machine, whatever `cpus` says. */
+static struct topology_counts counts_of(struct builder *builder, enum aggregate level,
+					struct location location, bool whole_machine)
+{
+	const struct topology *topology = &builder->plan->topology;
+	const struct cpu_set *candidates = whole_machine ? &topology->online : &builder->plan->cpus;
+	struct slot_key key = { location, whole_machine, level, NULL };
+	struct topology_counts *counts = map_get(&builder->counts, &key, sizeof(key));
+	struct cpu_set cpus = { 0 };
+
+	if (counts)
+		return *counts;
+	cpu_set_for_each(cpu, candidates) {
+		struct location unit = topology_unit(topology, level, cpu);
+
+		if (!memcmp(&unit, &location, sizeof(unit)))
+			cpu_set_add(&cpus, cpu);
+	}
+	counts = arena_new(builder->scratch, struct topology_counts, 1);
+	*counts = topology_count(topology, &cpus);
+	map_put(&builder->counts, arena_copy(builder->scratch, &key, sizeof(key)), sizeof(key),
+		counts);
+	return *counts;
+}
+
+static bool needs_uncore(const struct planned_scope *scope, const struct planned_metric *metric)
+{
+	vec_for_each(input, &metric->inputs)
+		vec_for_each(counter, &input->counters)
+			if (scope->set->counters.items[*counter].kind == COUNTER_UNCORE)
+				return true;
+	return false;
+}
+
+static struct value_layout *value_of(struct builder *builder, size_t index, struct unit unit)
+{
+	struct layout *layout = builder->layout;
+	const struct planned_metric *metric = &layout->scope->metrics.items[index];
+	struct slot_key key = { unit.location, true, index, unit.pmu };
+	size_t slot = slot_of(builder, key, layout->values.count);
+
+	if (slot == layout->values.count) {
+		struct value_layout value = {
+			.metric = index,
+			.unit = unit,
+			.counts = counts_of(builder, metric->level, unit.location,
+					    needs_uncore(layout->scope, metric)),
+			.meters = arena_new(builder->arena, index_vec, metric->inputs.count),
+		};
+
+		vec_push(builder->arena, &layout->values, value);
+	}
+	return &layout->values.items[slot];
+}
+
+static void add_metric(struct builder *builder, size_t index, site_vec *sites)
+{
+	const struct layout *layout = builder->layout;
+	const struct planned_metric *metric = &layout->scope->metrics.items[index];
+
+	if (!metric->problem && !metric->inputs.count) {
+		struct meter_range all = { .cpus = &builder->plan->cpus };
+
+		list_sites(builder, &all, metric->level, metric->pmu, sites);
+		vec_for_each(site, sites)
+			value_of(builder, index, site->unit);
+	}
+	for (size_t i = 0; i < metric->inputs.count; i++) {
+		const index_vec *counters = &metric->inputs.items[i].counters;
+
+		if (layout_error(layout, counters))
+			continue;
+		vec_for_each(counter, counters) {
+			list_sites(builder, &layout->ranges[*counter], metric->level, metric->pmu,
+				   sites);
+			vec_for_each(site, sites)
+				vec_push(builder->arena,
+					 &value_of(builder, index, site->unit)->meters[i],
+					 site->meter);
+		}
+	}
+}
+
+/* A series lives on while its event is selected at the same breakdown, even with no meters. */
+static void inherit_series(struct builder *builder, const struct layout *previous)
+{
+	const struct planned_scope *scope = builder->layout->scope;
+	struct map by_label = { .arena = builder->scratch };
+
+	vec_for_each(event, &scope->events)
+		map_put_string(&by_label, event->label, event);
+	vec_for_each(old, &previous->series) {
+		const struct planned_event *was = &previous->scope->events.items[old->event];
+		const struct planned_event *event = map_get_string(&by_label, was->label);
+		struct unit unit = { old->unit.location, intern_pmu(builder, old->unit.pmu) };
+
+		if (!event)
+			continue;
+		if (event->problem || was->problem ||
+		    (event->breakdown.level == was->breakdown.level &&
+		     event->breakdown.by_pmu == was->breakdown.by_pmu))
+			series_of(builder, event - scope->events.items, unit)->predecessor =
+				old - previous->series.items;
+	}
+}
+
+void layout_build(struct arena *arena, const struct plan *plan, struct layout *layout,
+		  const struct layout *previous)
+{
+	struct arena *scratch = arena_child(arena);
+	struct map empty = { .arena = scratch };
+	struct builder builder = { arena, scratch, plan, layout, empty, empty, empty };
+	site_vec sites = { 0 };
+	size_t max_inputs = 0;
+
+	for (size_t i = 0; i < layout->scope->events.count; i++)
+		add_event(&builder, i, &sites);
+	if (previous)
+		inherit_series(&builder, previous);
+	for (size_t i = 0; i < layout->scope->metrics.count; i++) {
+		add_metric(&builder, i, &sites);
+		max_inputs = MAX(max_inputs, layout->scope->metrics.items[i].inputs.count);
+	}
+	layout->inputs = arena_new(arena, double, max_inputs);
+	arena_release(scratch);
+}

@@ -1,0 +1,71 @@
+/* Which meters make up each series and each metric value of a scope. Pure, and built once. */
+#pragma once
+
+#include "collectors/plan/plan.h"
+
+#define NO_INDEX SIZE_MAX
+
+static inline size_t *no_indices(struct arena *arena, size_t count)
+{
+	return memset(arena_new(arena, size_t, count), 0xff, count * sizeof(size_t));
+}
+
+/* The meters of one counter: consecutive, one for each CPU. */
+struct meter_range {
+	size_t first;
+	const struct cpu_set *cpus; /* NULL: one meter, for all CPUs together */
+	const struct error *error;  /* why it is not counted, or NULL */
+};
+
+/* The topology labels of a series. */
+struct unit {
+	struct location location;
+	const char *pmu; /* or NULL */
+};
+
+struct series_layout {
+	size_t event;
+	struct unit unit;
+	index_vec meters;   /* none: it stands still, as for a CPU that went offline */
+	size_t predecessor; /* its index in the previous layout, or NO_INDEX */
+};
+
+struct value_layout {
+	size_t metric;
+	struct unit unit;
+	struct topology_counts counts;
+	index_vec *meters; /* for each input */
+};
+
+struct layout {
+	const struct planned_scope *scope;
+	const struct meter_range *ranges; /* by counter */
+	size_t nr_meters;
+	bool per_cpu; /* each meter watches a whole CPU, rather than some tasks */
+	VEC(struct series_layout) series;
+	VEC(struct value_layout) values;
+	double *inputs; /* room for those of any metric */
+};
+
+/* Takes scope, ranges, nr_meters and per_cpu from *layout, and fills in the rest. An event or
+ * metric with a counter that has an error gets no meters: a part of a sum would mislead. */
+void layout_build(struct arena *arena, const struct plan *plan, struct layout *layout,
+		  const struct layout *previous);
+
+/* The first error among these counters, or NULL. */
+const struct error *layout_error(const struct layout *layout, const index_vec *counters);
+size_t meter_range_size(const struct meter_range *range);
+
+static inline bool counter_is_time(const struct counter *counter)
+{
+	return counter->kind >= COUNTER_DURATION_TIME;
+}
+
+/* The CPUs of a counter's meters on the host, as struct meter_range has them. */
+static inline const struct cpu_set *counter_meter_cpus(const struct plan *plan,
+						       const struct counter *counter)
+{
+	if (counter->kind == COUNTER_DURATION_TIME)
+		return NULL;
+	return counter_is_time(counter) ? &plan->cpus : counter->cpus;
+}

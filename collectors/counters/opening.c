@@ -1,0 +1,24 @@
+#include "collectors/counters/opening.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+const struct error *opening_keep_error(const struct opening *opening, const struct error *err)
+{
+	struct error kept = *err;
+	struct rlimit fds;
+
+	if (err->errnum == EMFILE && !getrlimit(RLIMIT_NOFILE, &fds))
+		error_hint(&kept,
+			   "this configuration needs about %zu open files and the limit is %llu; "
+			   "raise it (ulimit -Hn, LimitNOFILE=), or count fewer events or CPUs",
+			   opening->fds_needed, (unsigned long long)fds.rlim_cur);
+	if (err->kind == ERROR_EXHAUSTED && opening->shortage == SHORTAGE_ABANDONS)
+		arena_abandon(&kept);
+	return arena_copy(opening->arena, &kept, sizeof(kept));
+}
+
+void opening_note(const struct opening *opening, const struct error *err)
+{
+	vec_push(opening->arena, opening->notes, opening_keep_error(opening, err));
+}

@@ -1,0 +1,27 @@
+/* What every part needs while a plan's counters are being opened, under an arena guard. */
+#pragma once
+
+#include "collectors/plan/plan.h"
+
+/* What to do on running out of descriptors or memory: a reload gives up and keeps what it has,
+ * while a start counts as much as it can. */
+enum shortage {
+	SHORTAGE_ABANDONS,
+	SHORTAGE_BECOMES_STATUS
+};
+
+typedef VEC(const struct error *) note_vec;
+
+struct opening {
+	struct arena *arena;
+	/* Released once all is open. It holds trial tracepoints, whose last close is slow. */
+	struct arena *scratch;
+	const struct plan *plan;
+	enum shortage shortage;
+	size_t fds_needed; /* by the whole plan */
+	note_vec *notes;   /* warnings, to be logged if the previous plan did not have them */
+};
+
+/* Keeps the error for a status, or abandons the guard if it is a shortage that should. */
+const struct error *opening_keep_error(const struct opening *opening, const struct error *err);
+void opening_note(const struct opening *opening, const struct error *err);

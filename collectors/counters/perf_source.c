@@ -1,0 +1,125 @@
+#include "collectors/counters/perf_source.h"
+
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "collectors/base/cleanup.h"
+#include "collectors/base/loss.h"
+#include "collectors/counters/perf_open.h"
+
+/* Counters leave this many descriptors for scrapes and for reading files. */
+#define RESERVED_FDS 64
+
+struct group_reading {
+	uint64_t nr, enabled_ns, running_ns;
+	uint64_t values[PERF_SOURCE_MAX_MEMBERS];
+};
+
+void perf_source_raise_fd_limit(void)
+{
+	struct rlimit fds;
+
+	getrlimit(RLIMIT_NOFILE, &fds);
+	fds.rlim_cur = fds.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &fds);
+}
+
+static void start(struct source *source)
+{
+	if (source->nr_probes)
+		ioctl(source->probes[0].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void store(struct probe *probe, const struct group_reading *group, size_t member)
+{
+	probe->now =
+		(struct reading){ group->values[member], group->enabled_ns, group->running_ns };
+}
+
+/* When a CPU goes offline the kernel dissolves its groups; each member keeps its last count. */
+static void read_dissolved(struct source *source, struct group_reading *group)
+{
+	for (size_t i = 0; i < source->nr_probes; i++) {
+		struct probe *probe = &source->probes[i];
+
+		if (probe->fd >= 0 && read(probe->fd, group, sizeof(*group)) > 0 && group->nr == 1)
+			store(probe, group, 0);
+	}
+	source->dead = true;
+}
+
+static void read_group(struct source *source)
+{
+	struct group_reading group;
+	size_t nr_open = 0;
+	ssize_t size = read(source->probes[0].fd, &group, sizeof(group));
+
+	/* A new thread is half-way through inheriting the group. */
+	if (size < 0 && errno == ECHILD)
+		size = read(source->probes[0].fd, &group, sizeof(group));
+	if (size == 0) {
+		source->evicted = true;
+		start(source);
+		return;
+	}
+	if (size < 0) {
+		loss_add(LOSS_COUNTER_READ, 1);
+		return;
+	}
+	for (size_t i = 0; i < source->nr_probes; i++)
+		nr_open += source->probes[i].fd >= 0;
+	if (group.nr != nr_open) {
+		read_dissolved(source, &group);
+		return;
+	}
+	for (size_t i = 0, member = 0; i < source->nr_probes; i++)
+		if (source->probes[i].fd >= 0)
+			store(&source->probes[i], &group, member++);
+}
+
+static const struct source_ops perf_ops = { .start = start, .read = read_group };
+
+struct source *perf_source_create(size_t max_members, struct error *err)
+{
+	return source_create(sizeof(struct source), &perf_ops, max_members, err);
+}
+
+/* Descriptors are handed out lowest first, so a high one means that few are left. */
+static bool leaves_reserve(int fd, const struct counter *counter, struct error *err)
+{
+	struct rlimit fds;
+
+	getrlimit(RLIMIT_NOFILE, &fds);
+	if ((rlim_t)fd < fds.rlim_cur - MIN(RESERVED_FDS, fds.rlim_cur / 4))
+		return true;
+	error_from_errno(err, EMFILE, "open %s", counter->label);
+	return error_hint(err, "the limit is %llu open files; raise it (ulimit -n, LimitNOFILE=)",
+			  (unsigned long long)fds.rlim_cur);
+}
+
+bool perf_source_add(struct source *source, const struct counter *counter,
+		     const struct perf_target *target, struct error *err)
+{
+	bool leads = !source->nr_probes;
+	union event_attr attr = counter->attr;
+
+	if (source->nr_probes == PERF_SOURCE_MAX_MEMBERS)
+		return error_set(err, ERROR_UNSUPPORTED, "a group can have %d members at most",
+				 PERF_SOURCE_MAX_MEMBERS);
+	attr.kernel.read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.kernel.disabled = leads;
+	attr.kernel.pinned &= leads;
+	attr.kernel.exclusive &= leads;
+	attr.kernel.inherit = target->inheritance != INHERIT_NOTHING;
+	attr.kernel.inherit_thread = target->inheritance == INHERIT_THREADS;
+	attr.kernel.enable_on_exec = leads && target->inheritance == INHERIT_AFTER_EXEC;
+	auto_close int fd = perf_open(counter, &attr, target->pid, target->cpu,
+				      leads ? -1 : source->probes[0].fd, target->paths, err);
+	if (fd < 0 || !leaves_reserve(fd, counter, err))
+		return false;
+	source->probes[source->nr_probes++].fd = take_fd(&fd);
+	source->started = target->inheritance == INHERIT_AFTER_EXEC;
+	return true;
+}

@@ -1,0 +1,29 @@
+/* The regular backend: a kernel group on one CPU or task, read with one read(). */
+#pragma once
+
+#include <sys/types.h>
+
+#include "collectors/counters/source.h"
+
+#define PERF_SOURCE_MAX_MEMBERS 1024
+
+enum inheritance {
+	INHERIT_NOTHING,
+	INHERIT_THREADS,
+	INHERIT_AFTER_EXEC, /* all children; starts by itself when the task calls exec */
+};
+
+struct perf_target {
+	pid_t pid; /* -1: whatever runs on the CPU */
+	int cpu;   /* -1: wherever the task runs */
+	enum inheritance inheritance;
+	const struct machine_paths *paths;
+};
+
+struct source *perf_source_create(size_t max_members, struct error *err);
+/* The first member leads. Probes are in the order of the calls that succeeded. */
+bool perf_source_add(struct source *source, const struct counter *counter,
+		     const struct perf_target *target, struct error *err);
+
+/* Raises the soft limit on open files to the hard one. */
+void perf_source_raise_fd_limit(void);

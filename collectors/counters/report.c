@@ -1,0 +1,124 @@
+#include "collectors/counters/report.h"
+
+#include <math.h>
+
+#include "collectors/base/clock.h"
+#include "collectors/base/map.h"
+
+/* A task that ran for less than this may just have missed its turn on a multiplexed PMU. */
+#define TASK_PATIENCE_NS (100 * NS_PER_MS)
+
+void report_init(struct arena *arena, struct report *report, const struct layout *layout,
+		 const struct report *previous)
+{
+	const struct planned_scope *scope = layout->scope;
+	const struct planned_scope *old = previous ? previous->layout->scope : NULL;
+	struct map old_events = { .arena = arena };
+
+	report->layout = report->served = layout;
+	report->events = arena_new(arena, struct event_report, scope->events.count);
+	report->metrics = arena_new(arena, struct metric_report, scope->metrics.count);
+	if (old)
+		vec_for_each(event, &old->events)
+			map_put_string(&old_events, event->label, event);
+	for (size_t i = 0; i < scope->events.count; i++) {
+		const struct planned_event *was =
+			map_get_string(&old_events, scope->events.items[i].label);
+
+		report->events[i].predecessor =
+			old && was ? (size_t)(was - old->events.items) : NO_INDEX;
+	}
+}
+
+void report_inherit(struct report *report, const struct report *previous)
+{
+	for (size_t i = 0; i < report->layout->scope->events.count; i++) {
+		struct event_report *event = &report->events[i];
+
+		if (event->predecessor == NO_INDEX)
+			continue;
+		event->enabled_seconds = previous->events[event->predecessor].enabled_seconds;
+		event->running_seconds = previous->events[event->predecessor].running_seconds;
+	}
+}
+
+void report_post(struct report *report, const struct meter *meters)
+{
+	vec_for_each(series, &report->layout->series) {
+		struct reading gain = { 0 };
+
+		vec_for_each(meter, &series->meters)
+			reading_add(&gain, meters[*meter].gain.raw);
+		report->events[series->event].enabled_seconds +=
+			(double)gain.enabled_ns / NS_PER_SECOND;
+		report->events[series->event].running_seconds +=
+			(double)gain.running_ns / NS_PER_SECOND;
+	}
+}
+
+static struct health judge(const struct report *report, const struct meter *meters, size_t event,
+			   const index_vec *counters, double *coverage)
+{
+	const struct layout *layout = report->layout;
+	const struct error *error = layout_error(report->served, counters);
+	bool patient = !layout->per_cpu && report->events[event].running_seconds > 0;
+	struct reading window = { 0 };
+	bool starved = false;
+
+	*coverage = NAN;
+	if (error)
+		return health_of_error(error);
+	vec_for_each(counter, counters) {
+		const struct meter_range *range = &layout->ranges[*counter];
+		const struct meter *meter = &meters[range->first];
+
+		for (size_t left = meter_range_size(range); left; left--, meter++) {
+			reading_add(&window, meter_window(meter)->raw);
+			starved |= meter_is_starved(meter) &&
+				   (!patient || meter->waited_ns > TASK_PATIENCE_NS);
+		}
+	}
+	if (window.enabled_ns)
+		*coverage = fmin(1, (double)window.running_ns / (double)window.enabled_ns);
+	return starved ? health_starved() : health_of_error(NULL);
+}
+
+static struct metric_report judge_metric(const struct report *report, const struct meter *meters,
+					 const struct planned_metric *metric)
+{
+	struct metric_report verdict = { health_of_error(metric->problem), NAN };
+
+	vec_for_each(input, &metric->inputs) {
+		double coverage;
+
+		if (input->threshold_only)
+			continue;
+		struct health health =
+			judge(report, meters, input->event, &input->counters, &coverage);
+		if (health.cause && health.status != STATUS_STARVED)
+			return (struct metric_report){ health, NAN };
+		if (health.cause)
+			verdict.health = health;
+		verdict.coverage = fmin(verdict.coverage, coverage);
+	}
+	return verdict;
+}
+
+void report_judge(struct report *report, const struct meter *meters, const struct error *obstacle)
+{
+	const struct planned_scope *scope = report->layout->scope;
+
+	for (size_t i = 0; i < scope->events.count; i++) {
+		const struct planned_event *event = &scope->events.items[i];
+		struct event_report *verdict = &report->events[i];
+
+		verdict->health = judge(report, meters, i, &event->counters, &verdict->coverage);
+		if (event->problem || !verdict->health.cause)
+			verdict->health = health_of_error(event->problem ?: obstacle);
+	}
+	for (size_t i = 0; i < scope->metrics.count; i++) {
+		report->metrics[i] = judge_metric(report, meters, &scope->metrics.items[i]);
+		if (!report->metrics[i].health.cause)
+			report->metrics[i].health = health_of_error(obstacle);
+	}
+}

@@ -1,0 +1,60 @@
+#include "collectors/counters/source.h"
+
+#include "collectors/base/cleanup.h"
+
+void *source_create(size_t size, const struct source_ops *ops, size_t max_probes, struct error *err)
+{
+	struct source *source = calloc(1, size + max_probes * sizeof(struct probe));
+
+	if (!source) {
+		error_no_memory(err);
+		return NULL;
+	}
+	*source = (struct source){
+		.ops = ops,
+		.users = 1,
+		.probes = (struct probe *)((char *)source + size),
+	};
+	for (size_t i = 0; i < max_probes; i++)
+		source->probes[i].fd = -1;
+	return source;
+}
+
+void source_release(struct source *source)
+{
+	if (!source || --source->users)
+		return;
+	if (source->ops->close)
+		source->ops->close(source);
+	/* The leader goes last, so that the kernel need not regroup the others. */
+	for (size_t i = source->nr_probes; i--;)
+		close_fd(&source->probes[i].fd);
+	free(source);
+}
+
+void source_hold_probe(struct source *source, size_t probe)
+{
+	source->probes[probe].users++;
+	source->users++;
+}
+
+void source_release_probe(struct source *source, size_t probe)
+{
+	if (!--source->probes[probe].users && probe)
+		close_fd(&source->probes[probe].fd);
+	source_release(source);
+}
+
+void source_start(struct source *source)
+{
+	if (!source->started)
+		source->ops->start(source);
+	source->started = true;
+}
+
+void source_advance(struct source *source)
+{
+	for (size_t i = 0; i < source->nr_probes; i++)
+		source->probes[i].before = source->probes[i].now;
+	source->evicted = false;
+}

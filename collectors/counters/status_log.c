@@ -1,0 +1,99 @@
+#include "collectors/counters/status_log.h"
+
+#include <stdio.h>
+
+#include "collectors/base/log.h"
+
+struct fault {
+	unsigned int round;
+	char key[];
+};
+
+void status_log_deinit(struct status_log *log)
+{
+	map_for_each(entry, &log->faults)
+		free(entry->value);
+	map_deinit(&log->faults);
+}
+
+void status_log_begin(struct status_log *log, bool with_starved)
+{
+	log->round++;
+	log->with_starved = with_starved;
+}
+
+/* Without memory to remember it, a fault is told again. */
+static bool is_news(struct status_log *log, const char *key, bool remember)
+{
+	struct fault *fault = map_get_string(&log->faults, key);
+
+	if (fault) {
+		fault->round = log->round;
+		return false;
+	}
+	fault = remember ? malloc(sizeof(*fault) + strlen(key) + 1) : NULL;
+	if (fault) {
+		fault->round = log->round;
+		memcpy(fault->key, key, strlen(key) + 1);
+		if (!map_put_string(&log->faults, fault->key, fault))
+			free(fault);
+	}
+	return remember;
+}
+
+void status_log_note(struct status_log *log, const struct error *note)
+{
+	struct error remedy = *note;
+
+	remedy.message[0] = '\0';
+	if (is_news(log, note->message, true))
+		log_warn(&remedy, "%s", note->message);
+}
+
+void status_log_item(struct status_log *log, struct status_item item)
+{
+	char line[1024];
+
+	if (!item.health.cause)
+		return;
+	snprintf(line, sizeof(line), "%s%s%s %s %s has status %s", item.scope,
+		 item.process_name ? " " : "", item.process_name ?: "", item.kind, item.name,
+		 status_name(item.health.status));
+	if (!is_news(log, line, log->with_starved || item.health.status != STATUS_STARVED))
+		return;
+	struct error cause = *item.health.cause;
+	if (item.health.status == STATUS_UNKNOWN && item.origin.file)
+		error_at(&cause, item.origin);
+	log_warn(&cause, "%s", line);
+}
+
+void status_log_report(struct status_log *log, const struct report *report)
+{
+	const struct planned_scope *scope = report->layout->scope;
+
+	for (size_t i = 0; i < scope->events.count; i++)
+		status_log_item(log, (struct status_item){ report->scope_name, report->process_name,
+							   "event", scope->events.items[i].label,
+							   report->events[i].health,
+							   scope->events.items[i].origin });
+	for (size_t i = 0; i < scope->metrics.count; i++)
+		status_log_item(log, (struct status_item){ report->scope_name, report->process_name,
+							   "metric", scope->metrics.items[i].name,
+							   report->metrics[i].health,
+							   scope->metrics.items[i].origin });
+}
+
+static bool forget_if_over(void *value, void *log)
+{
+	struct fault *fault = value;
+
+	if (fault->round == ((struct status_log *)log)->round)
+		return false;
+	free(fault);
+	return true;
+}
+
+void status_log_end(struct status_log *log)
+{
+	map_remove_if(&log->faults, forget_if_over, log);
+}

@@ -1,0 +1,27 @@
+/* Logs each fault once, when it begins, across readings and reloads. Between status_log_begin()
+ * and status_log_end(), everything that is wrong now is told; what was not is forgotten. */
+#pragma once
+
+#include "collectors/base/map.h"
+#include "collectors/counters/report.h"
+
+/* Zeroed is empty. */
+struct status_log {
+	struct map faults;
+	unsigned int round;
+	bool with_starved;
+};
+
+struct status_item {
+	const char *scope, *process_name;
+	const char *kind, *name; /* "event" or "metric" */
+	struct health health;
+	struct origin origin;
+};
+
+void status_log_deinit(struct status_log *log);
+void status_log_begin(struct status_log *log, bool with_starved);
+void status_log_note(struct status_log *log, const struct error *note);
+void status_log_item(struct status_log *log, struct status_item item);
+void status_log_report(struct status_log *log, const struct report *report);
+void status_log_end(struct status_log *log);

@@ -1,0 +1,20 @@
+/* What counting a plan will take, worked out without opening anything. */
+#pragma once
+
+#include "collectors/plan/plan.h"
+
+struct footprint {
+	size_t fds;		  /* for counters and BPF, without those of processes */
+	size_t fds_per_thread;	  /* the most that any entry of `processes` needs */
+	size_t max_process_fds;	  /* the sum of their caps */
+	size_t series;		  /* of counts and metric values, without those of cgroups */
+	size_t series_per_cgroup; /* likewise */
+	size_t max_sampling_series;
+	size_t cgroup_kernel_bytes; /* the aggregator's maps */
+	size_t kernel_bytes;	    /* those, the events themselves and sampling rings */
+};
+
+/* Call under an arena guard. */
+struct footprint footprint_of(struct arena *scratch, const struct plan *plan);
+/* The same as its `fds`, with no allocation. */
+size_t footprint_fds(const struct plan *plan);

@@ -1,0 +1,304 @@
+#include "collectors/processes/process_scope.h"
+
+#include <fnmatch.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "collectors/base/clock.h"
+#include "collectors/base/file.h"
+
+/* A daemon writes its pid file after it starts; the clocks that we compare are not that exact. */
+#define PID_FILE_SLACK_NS (2 * NS_PER_SECOND)
+
+static void close_scope(void *object)
+{
+	struct process_scope *scope = object;
+
+	map_for_each(entry, &scope->processes)
+		process_destroy(entry->value);
+	map_deinit(&scope->processes);
+}
+
+static size_t *match_rows(struct arena *arena, const struct arrangement *now,
+			  const struct arrangement *old)
+{
+	size_t *old_row_of = no_indices(arena, old->set->counters.count);
+	size_t *successors = no_indices(arena, old->rows.count);
+
+	for (size_t row = 0; row < old->rows.count; row++)
+		old_row_of[old->rows.items[row].items[0]] = row;
+	for (size_t row = 0; row < now->rows.count; row++) {
+		size_t was = now->predecessors[now->rows.items[row].items[0]];
+
+		if (was != NO_INDEX)
+			successors[old_row_of[was]] = row;
+	}
+	return successors;
+}
+
+struct process_scope *process_scope_open(const struct opening *opening, size_t index,
+					 const struct process_scope *previous)
+{
+	struct arena *arena = opening->arena;
+	const struct plan *plan = opening->plan;
+	const struct planned_scope *planned = &plan->processes.items[index];
+	size_t nr_counters = planned->set->counters.count;
+	struct meter_range *ranges = arena_new(arena, struct meter_range, nr_counters);
+	struct process_scope *scope = arena_new(arena, struct process_scope, 1);
+
+	scope->plan = plan;
+	scope->request = &plan->request->processes.items[index];
+	arena_defer(arena, close_scope, scope);
+	arrangement_build(opening, planned->set, true, previous ? &previous->arrangement : NULL,
+			  &scope->arrangement);
+	for (size_t i = 0; i < nr_counters; i++)
+		ranges[i] = (struct meter_range){ i, .error = scope->arrangement.errors[i] };
+	scope->layout =
+		(struct layout){ .scope = planned, .ranges = ranges, .nr_meters = nr_counters };
+	layout_build(arena, plan, &scope->layout, previous ? &previous->layout : NULL);
+	scope->ledger =
+		ledger_init(&scope->layout, arena_array(arena, ledger_size(&scope->layout), 1));
+	scope->report =
+		(struct report){ .scope_name = "process", .process_name = scope->request->name };
+	report_init(arena, &scope->report, &scope->layout, previous ? &previous->report : NULL);
+	scope->increases = arena_new(arena, struct reading, nr_counters);
+	if (previous)
+		scope->row_successors =
+			match_rows(arena, &scope->arrangement, &previous->arrangement);
+	if (!procfs_is_ours(plan->paths.procfs)) {
+		struct error err;
+
+		error_set(&err, ERROR_UNSUPPORTED, "%s belongs to another pid namespace",
+			  plan->paths.procfs);
+		error_hint(&err, "run the exporter in the host's (hostPID: true, --pid=host)");
+		scope->foreign_procfs = opening_keep_error(opening, &err);
+	}
+	return scope;
+}
+
+static void attach(struct process_scope *scope, struct process *process)
+{
+	size_t had = process->nr_fds, limit = scope->request->max_fds;
+	struct error err;
+
+	if (process_attach(process, &scope->arrangement, &scope->plan->paths,
+			   limit - MIN(limit, scope->nr_fds), &err))
+		scope->has_matched = true;
+	else
+		scope->obstacle = err;
+	scope->nr_fds += process->nr_fds - had;
+}
+
+void process_scope_start(struct process_scope *scope, struct process_scope *previous,
+			 bool restart_window)
+{
+	scope->read_ns = clock_now_ns();
+	if (!previous)
+		return;
+	ledger_inherit(&scope->layout, &scope->ledger, &previous->ledger,
+		       scope->arrangement.predecessors, restart_window);
+	report_inherit(&scope->report, &previous->report);
+	scope->has_matched = previous->has_matched;
+	if (scope->request->pid == previous->request->pid)
+		scope->pid_start_ticks = previous->pid_start_ticks;
+	scope->processes = previous->processes;
+	previous->processes = (struct map){ 0 };
+	map_for_each(entry, &scope->processes) {
+		struct process *process = entry->value;
+
+		process_rearrange(process, scope->row_successors);
+		scope->nr_fds += process->nr_fds;
+	}
+	map_for_each(entry, &scope->processes)
+		attach(scope, entry->value);
+}
+
+static void add_process(struct process_scope *scope, const struct process_facts *facts)
+{
+	struct process *process = process_create(facts, scope->request->is_command);
+
+	if (process && map_put(&scope->processes, &process->facts.pid, sizeof(pid_t), process))
+		attach(scope, process);
+	else
+		process_destroy(process); /* the next search finds it again */
+}
+
+/* The kernel keeps only the start of a long name, so only that can be compared. */
+static bool comm_matches(const char *pattern, const char *comm)
+{
+	return !fnmatch(pattern, comm, 0) ||
+	       (strlen(comm) == COMM_MAX_LENGTH && !strncmp(pattern, comm, COMM_MAX_LENGTH));
+}
+
+static pid_t read_pid_file(const char *path, uint64_t *written_ns)
+{
+	char content[32];
+	struct stat file;
+
+	if (stat(path, &file) || !S_ISREG(file.st_mode) ||
+	    file_peek(content, sizeof(content), "%s", path) <= 0)
+		return 0;
+	*written_ns = file.st_mtim.tv_sec * NS_PER_SECOND + file.st_mtim.tv_nsec;
+	long pid = strtol(content, NULL, 10);
+	return pid > 0 && pid <= INT32_MAX ? (pid_t)pid : 0;
+}
+
+static bool matches(const struct process_scope *scope, const struct process_facts *facts)
+{
+	const struct process_request *request = scope->request;
+	uint64_t written_ns = 0;
+
+	if (request->comm)
+		return comm_matches(request->comm, facts->comm);
+	if (request->pid_file)
+		return read_pid_file(request->pid_file, &written_ns) == facts->pid &&
+		       procfs_start_time_ns(facts) <= written_ns + PID_FILE_SLACK_NS;
+	return request->pid == facts->pid &&
+	       (!scope->pid_start_ticks || scope->pid_start_ticks == facts->start_ticks + 1);
+}
+
+void process_scope_offer(struct process_scope *scope, const struct process_facts *facts)
+{
+	if (scope->foreign_procfs || facts->is_thread || facts->has_exited ||
+	    map_get(&scope->processes, &facts->pid, sizeof(pid_t)) || !matches(scope, facts))
+		return;
+	scope->pid_start_ticks = facts->start_ticks + 1;
+	add_process(scope, facts);
+}
+
+void process_scope_follow(struct process_scope *scope, pid_t pid)
+{
+	struct process_facts facts;
+
+	if (!scope->foreign_procfs && procfs_read_process(scope->plan->paths.procfs, pid, &facts))
+		add_process(scope, &facts);
+}
+
+void process_scope_find_named(struct process_scope *scope)
+{
+	const struct process_request *request = scope->request;
+	struct process_facts facts;
+	uint64_t written_ns;
+	pid_t pid =
+		request->pid_file ? read_pid_file(request->pid_file, &written_ns) : request->pid;
+
+	if (pid && !map_get(&scope->processes, &pid, sizeof(pid)) &&
+	    procfs_read_process(scope->plan->paths.procfs, pid, &facts))
+		process_scope_offer(scope, &facts);
+}
+
+static bool drop_if_unwanted(void *value, void *context)
+{
+	struct process_scope *scope = context;
+	struct process *process = value;
+
+	if (process->wanted)
+		return false;
+	scope->nr_fds -= process->nr_fds;
+	process_destroy(process);
+	return true;
+}
+
+void process_scope_review(struct process_scope *scope)
+{
+	map_for_each(entry, &scope->processes) {
+		struct process *process = entry->value;
+
+		process->wanted = process->is_command || matches(scope, &process->facts);
+	}
+	map_remove_if(&scope->processes, drop_if_unwanted, scope);
+	map_for_each(entry, &scope->processes) {
+		struct process *process = entry->value;
+
+		if (process->failed && !process->is_command)
+			attach(scope, process);
+	}
+}
+
+static bool is_hybrid(const struct planned_scope *planned)
+{
+	vec_for_each(event, &planned->events)
+		if (event->breakdown.by_pmu)
+			return true;
+	return false;
+}
+
+/* The longest that any counter of the PMU ran, which is how long the tasks were on its cores
+ * unless the PMU was multiplexed. */
+static uint64_t residency_ns(const struct process_scope *scope, const char *pmu, bool of_others)
+{
+	const struct counter_set *set = scope->arrangement.set;
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < set->counters.count; i++)
+		if (set->counters.items[i].kind == COUNTER_CORE &&
+		    (strcmp(set->counters.items[i].pmu, pmu) != 0) == of_others)
+			longest = MAX(longest, scope->increases[i].running_ns + 1);
+	return longest;
+}
+
+/* On a hybrid CPU a task's counter stays enabled while the task is on the other kind of core.
+ * That is not multiplexing, and scaling for it would count the task twice. */
+static uint64_t hybrid_enabled_ns(const struct process_scope *scope, size_t counter)
+{
+	const char *pmu = scope->arrangement.set->counters.items[counter].pmu;
+	uint64_t here = residency_ns(scope, pmu, false) - 1, there = residency_ns(scope, pmu, true);
+
+	if (!there)
+		return here;
+	double share = (double)here / (double)(here + there);
+	return MAX(here, (uint64_t)(share * (double)scope->increases[counter].enabled_ns));
+}
+
+static void feed_meters(struct process_scope *scope, uint64_t elapsed_ns)
+{
+	const struct counter_set *set = scope->arrangement.set;
+	bool hybrid = is_hybrid(scope->layout.scope);
+
+	for (size_t i = 0; i < set->counters.count; i++) {
+		const struct counter *counter = &set->counters.items[i];
+		struct reading increase = scope->increases[i];
+
+		if (counter_is_time(counter))
+			increase.enabled_ns = increase.running_ns = elapsed_ns;
+		if (counter->kind == COUNTER_DURATION_TIME)
+			increase.value = elapsed_ns;
+		if (hybrid && counter->kind == COUNTER_CORE)
+			increase.enabled_ns = hybrid_enabled_ns(scope, i);
+		meter_add(&scope->ledger.meters[i], increase, scope->plan->request->interval_ns);
+	}
+}
+
+void process_scope_read(struct process_scope *scope)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	memset(scope->increases, 0, scope->layout.nr_meters * sizeof(struct reading));
+	map_for_each(entry, &scope->processes) {
+		struct process *process = entry->value;
+
+		/* A command's children can outlive it. */
+		process->wanted = process_read(process, &scope->arrangement,
+					       scope->plan->paths.procfs, scope->increases) ||
+				  process->is_command;
+	}
+	feed_meters(scope, scope->processes.count ? now_ns - scope->read_ns : 0);
+	scope->read_ns = now_ns;
+	map_remove_if(&scope->processes, drop_if_unwanted, scope);
+	ledger_post(&scope->layout, &scope->ledger);
+	report_post(&scope->report, scope->ledger.meters);
+}
+
+const struct error *process_scope_obstacle(const struct process_scope *scope)
+{
+	static const struct error no_match = {
+		ERROR_UNKNOWN,
+		.message = "no process has matched yet",
+		.hint = "it is counted as soon as one does; `comm` is compared with /proc/PID/comm",
+	};
+
+	map_for_each(entry, &scope->processes)
+		if (((const struct process *)entry->value)->failed)
+			return &scope->obstacle;
+	return scope->foreign_procfs ?: scope->has_matched ? NULL : &no_match;
+}

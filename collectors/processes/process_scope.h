@@ -1,0 +1,45 @@
+/* One entry of the `processes` section: the processes that it matches, and their joint totals. */
+#pragma once
+
+#include "collectors/counters/ledger.h"
+#include "collectors/counters/report.h"
+#include "collectors/processes/process.h"
+
+struct process_scope {
+	const struct plan *plan;
+	const struct process_request *request;
+	struct arrangement arrangement;
+	struct layout layout; /* a meter for each counter */
+	struct ledger ledger;
+	struct report report;
+	struct reading *increases; /* by counter */
+	size_t *row_successors;	   /* by row of the previous scope */
+	struct map processes;	   /* pid -> struct process */
+	size_t nr_fds;
+	uint64_t read_ns;
+	bool has_matched;
+	uint64_t pid_start_ticks; /* plus one, of the process that `pid` first named; or 0 */
+	struct error obstacle;	  /* why a matching process is not counted */
+	const struct error *foreign_procfs;
+};
+
+/* It closes with the opening's arena. `previous` is the scope of the same name, or NULL. */
+struct process_scope *process_scope_open(const struct opening *opening, size_t index,
+					 const struct process_scope *previous);
+/* Takes the totals and the processes of `previous`, which has had its last reading. */
+void process_scope_start(struct process_scope *scope, struct process_scope *previous,
+			 bool restart_window);
+
+/* Counts the process, if it matches and is not counted yet. */
+void process_scope_offer(struct process_scope *scope, const struct process_facts *facts);
+/* Counts a child that is about to call exec, and all that it starts. */
+void process_scope_follow(struct process_scope *scope, pid_t pid);
+/* Looks at the process that `pid` or `pid_file` names. */
+void process_scope_find_named(struct process_scope *scope);
+/* Drops the processes that no longer match, and tries again with those that failed. */
+void process_scope_review(struct process_scope *scope);
+
+/* Reads the processes, drops those that have ended, and brings the totals up to date. */
+void process_scope_read(struct process_scope *scope);
+/* Why nothing, or not everything, is counted. NULL if all is well. */
+const struct error *process_scope_obstacle(const struct process_scope *scope);

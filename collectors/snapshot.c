@@ -1,0 +1,30 @@
+#include "collectors/snapshot.h"
+
+#define BIT(status) (1U << (status))
+
+static unsigned int event_statuses(const struct snapshot *snapshot)
+{
+	unsigned int seen = 0;
+
+	vec_for_each(report, &snapshot->reports)
+		for (size_t i = 0; i < (*report)->layout->scope->events.count; i++)
+			seen |= BIT((*report)->events[i].health.status);
+	for (size_t i = 0; i < sampler_event_count(snapshot->sampler); i++)
+		seen |= BIT(sampler_event(snapshot->sampler, i)->health.status);
+	return seen;
+}
+
+bool snapshot_has_status(const struct snapshot *snapshot, enum status status)
+{
+	return event_statuses(snapshot) & BIT(status);
+}
+
+bool snapshot_all_counting(const struct snapshot *snapshot)
+{
+	unsigned int seen = event_statuses(snapshot);
+
+	vec_for_each(report, &snapshot->reports)
+		for (size_t i = 0; i < (*report)->layout->scope->metrics.count; i++)
+			seen |= BIT((*report)->metrics[i].health.status);
+	return !(seen & ~BIT(STATUS_COUNTING));
+}

@@ -1,0 +1,27 @@
+/* What a collector knows as of its last reading. It changes only inside the collector's calls. */
+#pragma once
+
+#include "collectors/cgroups/cgroup_table.h"
+#include "collectors/counters/report.h"
+#include "collectors/processes/process_finder.h"
+#include "collectors/sampling/sampler.h"
+
+struct snapshot {
+	const struct plan *plan;
+	uint64_t version;	    /* grows with each reading, across collectors */
+	uint64_t began_ns, read_ns; /* of counting, and of the reading, on the monotonic clock */
+	uint64_t collect_duration_ns;
+	struct window_times times;
+	const struct layout *host_layout;
+	const struct ledger *host;
+	struct cgroup_table *cgroups;	    /* NULL unless some are counted */
+	const struct report *cgroup_report; /* NULL without a `cgroups` section */
+	process_scope_vec processes;	    /* in the order of their names */
+	struct sampler *sampler;
+	VEC(struct report *) reports; /* of cgroups, the host and processes, in that order */
+};
+
+/* Whether every event and metric of every scope has the status `counting`. */
+bool snapshot_all_counting(const struct snapshot *snapshot);
+/* Whether any event has this status. */
+bool snapshot_has_status(const struct snapshot *snapshot, enum status status);

@@ -1,0 +1,42 @@
+/* The families of counts and metric values, which the host, cgroups and processes all have. */
+#pragma once
+
+#include "collectors/counters/ledger.h"
+#include "collectors/counters/report.h"
+#include "exporter/series_labels.h"
+
+/* The host, one cgroup or one entry of `processes`. */
+struct subject {
+	const struct layout *layout;
+	const struct series_labels *labels;
+	const struct report *report;
+	const struct ledger *ledger;
+	size_t labels_start, labels_length; /* its own, in the list's `text`, with a comma after */
+	const char *name;		    /* for people; NULL for the host */
+	bool as_zero;			    /* a new cgroup */
+};
+
+struct subjects {
+	const char *prefix; /* of the family names */
+	struct subject *items;
+	size_t count;
+	const char *text;
+};
+
+enum count_family {
+	FAMILY_BYTES,
+	FAMILY_JOULES,
+	FAMILY_LEVEL,
+	FAMILY_SECONDS,
+	FAMILY_EVENTS,
+	FAMILY_THRESHOLD,
+	FAMILY_VALUE,
+};
+
+void exposition_add_counts(struct text *out, const struct subjects *subjects,
+			   enum count_family family);
+
+/* The total of a series, or NaN if it must not be shown. */
+double subject_total(const struct subject *subject, size_t series);
+/* Likewise. */
+double subject_value(const struct subject *subject, size_t value);

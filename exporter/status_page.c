@@ -1,0 +1,322 @@
+#include "exporter/status_page.h"
+
+#include <math.h>
+
+#include "exporter/exposition_counts.h"
+
+#define BUSIEST_CGROUPS 15
+#define MAX_CGROUP_COLUMNS 6
+#define MAX_METRIC_ROWS 500
+
+static const char style[] =
+	":root{color-scheme:light dark;--line:#8884;--soft:#888;--good:#1a8a4a;--bad:#d43b2f}"
+	"body{font:15px/1.45 system-ui,sans-serif;max-width:70rem;margin:1.5rem auto;padding:0 "
+	"1rem}"
+	"h1{font-size:1.5rem;margin:0}h2{font-size:1.1rem;margin:1.6rem 0 .3rem}"
+	"table{border-collapse:collapse;width:100%}"
+	"th,td{text-align:left;vertical-align:top;padding:.25rem .6rem .25rem 0;"
+	"border-bottom:1px solid var(--line)}"
+	"th,small,.soft{color:var(--soft);font-weight:400}small{display:block;font-size:.87em}"
+	"code{overflow-wrap:anywhere}.n{text-align:right;white-space:nowrap;"
+	"font-variant-numeric:tabular-nums}.good{color:var(--good)}.bad{color:var(--bad)}"
+	"progress{width:14rem;vertical-align:middle}"
+	".alert{border-left:4px solid var(--bad);background:#d43b2f18;padding:.5rem .8rem}";
+
+static const char *escape_html(char ascii)
+{
+	switch (ascii) {
+	case '<':
+		return "&lt;";
+	case '>':
+		return "&gt;";
+	case '&':
+		return "&amp;";
+	case '"':
+		return "&quot;";
+	default:
+		return text_escape_terminal(ascii);
+	}
+}
+
+/* All text that is not ours goes through here. */
+static void add_between(struct text *html, const char *before, const char *text, const char *after)
+{
+	text_add(html, before);
+	text_add_escaped(html, text ?: "", escape_html);
+	text_add(html, after);
+}
+
+static void add_quantity(struct text *html, double number, const char *unit)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P" };
+	size_t power = 0;
+
+	text_add(html, "<td class=n>");
+	if (!isfinite(number))
+		return;
+	while (fabs(number) >= 9999.5 && power + 1 < ARRAY_SIZE(prefixes)) {
+		number /= 1000;
+		power++;
+	}
+	text_printf(html, "%.4g%s", number, prefixes[power]);
+	add_between(html, " <span class=soft>", unit, "</span>");
+}
+
+static void add_coverage(struct text *html, double coverage)
+{
+	text_add(html, "<td class=n>");
+	if (!isnan(coverage))
+		text_printf(html, "%.0f%%", 100 * coverage);
+}
+
+static void add_health(struct text *html, struct health health)
+{
+	text_printf(html, "<td><span class=%s>%s</span>", health.cause ? "bad" : "good",
+		    status_name(health.status));
+	if (!health.cause)
+		return;
+	add_between(html, "<small>", health.cause->message, "</small>");
+	add_between(html, "<small>", health.cause->hint, "</small>");
+}
+
+static void add_heading(struct text *html, const char *what, const struct report *report)
+{
+	text_printf(html, "<h2>%s <span class=soft>%s", what, report->scope_name);
+	add_between(html, " ", report->process_name, "</span></h2>");
+}
+
+/* An event's series are together in a layout, except for those that stand still. */
+static double event_rate(const struct snapshot *snapshot, const struct layout *layout,
+			 const struct ledger *ledger, size_t event, size_t *cursor)
+{
+	double rate = NAN;
+
+	for (; *cursor < layout->series.count && layout->series.items[*cursor].event == event;
+	     ++*cursor)
+		if (layout->series.items[*cursor].meters.count)
+			rate = (isnan(rate) ? 0 : rate) +
+			       ledger_rate(layout, ledger, *cursor, snapshot->times);
+	return rate;
+}
+
+static void add_rate(struct text *html, const struct planned_event *event, double rate)
+{
+	add_quantity(html, rate * event->scale, event->unit);
+}
+
+/* The cgroups' report is over the host's meters, so its rates are those of all cgroups. */
+static void add_events(struct text *html, const struct snapshot *snapshot,
+		       const struct report *report, const struct ledger *ledger)
+{
+	const struct planned_scope *scope = report->layout->scope;
+	size_t cursor = 0;
+
+	if (!scope->events.count)
+		return;
+	add_heading(html, "Events", report);
+	text_add(html, "<table><tr><th>Event<th class=n>Per second<th class=n>Coverage<th>Backend"
+		       "<th>Status");
+	for (size_t i = 0; i < scope->events.count; i++) {
+		add_between(html, "<tr><td><code>", scope->events.items[i].label, "</code>");
+		add_rate(html, &scope->events.items[i],
+			 event_rate(snapshot, report->layout, ledger, i, &cursor));
+		add_coverage(html, report->events[i].coverage);
+		text_printf(html, "<td>%s", backend_name(report->events[i].backend));
+		add_health(html, report->events[i].health);
+	}
+	text_add(html, "</table>");
+}
+
+static void add_metric_name(struct text *html, const struct planned_metric *metric)
+{
+	add_between(html, "<tr><td title=\"", metric->help, "\">");
+	add_between(html, "<code>", metric->name, "</code><td class=soft>");
+}
+
+static void add_value(struct text *html, const struct subject *subject, size_t index)
+{
+	const struct value_layout *value = &subject->layout->values.items[index];
+	const struct planned_metric *metric = &subject->layout->scope->metrics.items[value->metric];
+	double number = subject_value(subject, index);
+
+	add_metric_name(html, metric);
+	unit_describe(html, &value->unit, " ", escape_html);
+	add_quantity(html, number, metric->unit);
+	text_add(html, "<td>");
+	if (!isnan(number) && metric->unit && strchr(metric->unit, '%'))
+		text_printf(html, "<progress max=100 value=%.1f></progress>", fmax(number, 0));
+	if (subject->ledger->values[index].over_threshold > 0)
+		text_add(html, " <span class=bad>over threshold</span>");
+	add_coverage(html, subject->report->metrics[value->metric].coverage);
+}
+
+/* With no ledger, only the metrics that have a fault. */
+static void add_metrics(struct text *html, const struct report *report, const struct ledger *ledger)
+{
+	const struct layout *layout = report->layout;
+	struct subject subject = { .layout = layout, .report = report, .ledger = ledger };
+	size_t start = html->length;
+
+	add_heading(html, "Metrics", report);
+	text_add(html, "<table><tr><th>Metric<th>Where<th class=n>Value<th><th class=n>Coverage");
+	size_t first_row = html->length;
+	for (size_t i = 0; ledger && i < layout->values.count && i < MAX_METRIC_ROWS; i++)
+		if (!report->metrics[layout->values.items[i].metric].health.cause)
+			add_value(html, &subject, i);
+	if (ledger && layout->values.count > MAX_METRIC_ROWS)
+		text_printf(html, "<tr><td class=soft>and %zu more",
+			    layout->values.count - MAX_METRIC_ROWS);
+	for (size_t i = 0; i < layout->scope->metrics.count; i++) {
+		if (!report->metrics[i].health.cause)
+			continue;
+		add_metric_name(html, &layout->scope->metrics.items[i]);
+		text_add(html, "<td>");
+		add_health(html, report->metrics[i].health);
+		text_add(html, "<td>");
+	}
+	if (html->length == first_row)
+		html->length = start;
+	else
+		text_add(html, "</table>");
+}
+
+struct ranked_cgroup {
+	const struct cgroup_series *series;
+	double rate;
+};
+
+/* By the rate of the first event that counts. */
+static size_t rank_cgroups(const struct snapshot *snapshot, struct ranked_cgroup *top)
+{
+	size_t count, ranked = 0;
+	struct cgroup_series *const *all = cgroup_table_sorted(snapshot->cgroups, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		double rate =
+			ledger_rate(snapshot->cgroups->layout, &all[i]->ledger, 0, snapshot->times);
+
+		if (all[i]->hidden || !(rate > 0))
+			continue;
+		size_t place = ranked;
+		for (; place && top[place - 1].rate < rate; place--)
+			top[place] = top[place - 1];
+		top[place] = (struct ranked_cgroup){ all[i], rate };
+		ranked += ranked < BUSIEST_CGROUPS;
+	}
+	return ranked;
+}
+
+static void add_cgroup(struct text *html, const struct snapshot *snapshot,
+		       const struct cgroup_series *series)
+{
+	const struct layout *layout = snapshot->cgroups->layout;
+	struct subject subject = { .layout = layout,
+				   .report = snapshot->cgroup_report,
+				   .ledger = &series->ledger };
+
+	if (series->names) {
+		add_between(html, "<tr><td><code>", series->names->namespace, "/");
+		add_between(html, "", series->names->pod, "/");
+		add_between(html, "", series->names->container, "</code>");
+	} else {
+		add_between(html, "<tr><td><code>", series->path, "</code>");
+	}
+	for (size_t i = 0; i < layout->series.count && i < MAX_CGROUP_COLUMNS; i++)
+		add_rate(html, &layout->scope->events.items[layout->series.items[i].event],
+			 ledger_rate(layout, &series->ledger, i, snapshot->times));
+	for (size_t i = 0; i < layout->values.count && i < MAX_CGROUP_COLUMNS; i++)
+		add_quantity(html, subject_value(&subject, i),
+			     layout->scope->metrics.items[layout->values.items[i].metric].unit);
+}
+
+static void add_busiest_cgroups(struct text *html, const struct snapshot *snapshot)
+{
+	const struct layout *layout = snapshot->cgroups->layout;
+	struct ranked_cgroup top[BUSIEST_CGROUPS + 1];
+	size_t count = layout->series.count ? rank_cgroups(snapshot, top) : 0;
+
+	text_printf(html,
+		    "<h2>Busiest cgroups <span class=soft>of %zu</span></h2><table><tr><th>Cgroup",
+		    snapshot->cgroups->by_path.count);
+	for (size_t i = 0; i < layout->series.count && i < MAX_CGROUP_COLUMNS; i++) {
+		const struct series_layout *series = &layout->series.items[i];
+
+		add_between(html, "<th class=n>", layout->scope->events.items[series->event].label,
+			    "/s");
+		unit_describe(html, &series->unit, " ", escape_html);
+	}
+	for (size_t i = 0; i < layout->values.count && i < MAX_CGROUP_COLUMNS; i++) {
+		const struct value_layout *value = &layout->values.items[i];
+
+		add_between(html, "<th class=n>", layout->scope->metrics.items[value->metric].name,
+			    "");
+		unit_describe(html, &value->unit, " ", escape_html);
+	}
+	for (size_t i = 0; i < count; i++)
+		add_cgroup(html, snapshot, top[i].series);
+	text_add(html, "</table>");
+}
+
+static void add_sampling(struct text *html, const struct sampler *sampler)
+{
+	if (!sampler_event_count(sampler))
+		return;
+	text_add(html, "<h2>Sampling</h2><table><tr><th>Event<th>Branch stacks<th>Status");
+	for (size_t i = 0; i < sampler_event_count(sampler); i++) {
+		const struct sampled_event *event = sampler_event(sampler, i);
+
+		add_between(html, "<tr><td><code>", event->label, "</code><td>");
+		text_add(html, event->open && event->granted.branch_stack ? "yes" : "no");
+		add_health(html, event->health);
+	}
+	text_add(html, "</table>");
+}
+
+static void add_machine(struct text *html, const struct plan *plan, const char *telemetry_path)
+{
+	text_add(html, "<h1>perf_exporter <span class=soft>" VERSION "</span></h1>");
+	add_between(html, "<p>CPU <code>", plan->paths.cpuid, "</code> &middot; ");
+	if (plan->table)
+		add_between(html, "table <code>", plan->table, "</code>");
+	else
+		text_add(html, "no vendor table in use");
+	text_printf(html, " &middot; %d of %d CPUs &middot; interval %g s &middot; ",
+		    cpu_set_count(&plan->cpus), cpu_set_count(&plan->topology.online),
+		    (double)plan->request->interval_ns / NS_PER_SECOND);
+	/* Relative, so that it also works behind a proxy's prefix. */
+	add_between(html, "<a href=\".", telemetry_path, "\">metrics</a>");
+}
+
+void status_page_render(struct text *html, const struct snapshot *snapshot,
+			const char *telemetry_path, const struct error *reload_error)
+{
+	const struct report *host = snapshot->reports.items[snapshot->cgroup_report ? 1 : 0];
+
+	text_add(html,
+		 "<!doctype html><html lang=en><meta charset=utf-8><title>perf_exporter</title>"
+		 "<meta name=viewport content=\"width=device-width\"><style>");
+	text_add(html, style);
+	text_add(html, "</style>");
+	add_machine(html, snapshot->plan, telemetry_path);
+	if (reload_error) {
+		add_between(html,
+			    "<p class=alert>The last reload failed, so the configuration "
+			    "before it is in use: <code>",
+			    reload_error->message, "</code>");
+		add_between(html, "<small>", reload_error->hint, "</small>");
+	}
+	add_metrics(html, host, snapshot->host);
+	add_events(html, snapshot, host, snapshot->host);
+	if (snapshot->cgroups)
+		add_busiest_cgroups(html, snapshot);
+	if (snapshot->cgroup_report) {
+		add_metrics(html, snapshot->cgroup_report, NULL);
+		add_events(html, snapshot, snapshot->cgroup_report, snapshot->host);
+	}
+	vec_for_each(scope, &snapshot->processes) {
+		add_metrics(html, &(*scope)->report, &(*scope)->ledger);
+		add_events(html, snapshot, &(*scope)->report, &(*scope)->ledger);
+	}
+	add_sampling(html, snapshot->sampler);
+	text_add(html, "</html>\n");
+}

@@ -1,0 +1,112 @@
+#include "exporter/subjects.h"
+
+#include "exporter/prometheus_text.h"
+
+static void release_lists(void *object)
+{
+	struct subject_lists *lists = object;
+
+	text_deinit(&lists->cgroup_text);
+	free(lists->cgroups.items);
+}
+
+static void list_processes(struct arena *arena, struct subject_lists *lists, size_t first_report)
+{
+	const process_scope_vec *scopes = &lists->snapshot->processes;
+	struct subject *items = arena_new(arena, struct subject, scopes->count);
+	struct text text = { .arena = arena };
+
+	for (size_t i = 0; i < scopes->count; i++) {
+		const struct process_scope *scope = scopes->items[i];
+
+		text_add(&text, "{");
+		size_t start = text.length;
+		prometheus_add_label(&text, "name", scope->request->name);
+		text_add(&text, ",");
+		items[i] = (struct subject){
+			.layout = &scope->layout,
+			.labels = &lists->labels[first_report + i],
+			.report = &scope->report,
+			.ledger = &scope->ledger,
+			.labels_start = start,
+			.labels_length = text.length - start,
+			.name = scope->request->name,
+		};
+	}
+	lists->processes =
+		(struct subjects){ "perf_process_", items, scopes->count, text_string(&text) };
+}
+
+struct subject_lists *subject_lists_create(struct arena *arena, const struct snapshot *snapshot)
+{
+	struct subject_lists *lists = arena_new(arena, struct subject_lists, 1);
+	size_t host_report = snapshot->cgroup_report ? 1 : 0;
+
+	arena_defer(arena, release_lists, lists);
+	lists->snapshot = snapshot;
+	lists->labels = arena_new(arena, struct series_labels, snapshot->reports.count);
+	for (size_t i = 0; i < snapshot->reports.count; i++)
+		lists->labels[i] = series_labels_create(arena, snapshot->reports.items[i]->served);
+	struct subject host = {
+		.layout = snapshot->host_layout,
+		.labels = &lists->labels[host_report],
+		.report = snapshot->reports.items[host_report],
+		.ledger = snapshot->host,
+	};
+	lists->host = (struct subjects){ "perf_", arena_copy(arena, &host, sizeof(host)), 1, "" };
+	lists->cgroups.prefix = "perf_cgroup_";
+	list_processes(arena, lists, host_report + 1);
+	return lists;
+}
+
+static void add_cgroup_labels(struct text *text, const struct cgroup_series *series)
+{
+	prometheus_add_label(text, "cgroup", series->path);
+	if (series->names) {
+		prometheus_add_label(text, "namespace", series->names->namespace);
+		prometheus_add_label(text, "pod", series->names->pod);
+		prometheus_add_label(text, "container", series->names->container);
+	}
+	text_add(text, ",");
+}
+
+bool subject_lists_update(struct subject_lists *lists, bool hold_new)
+{
+	const struct snapshot *snapshot = lists->snapshot;
+	struct subjects *cgroups = &lists->cgroups;
+	struct text *text = &lists->cgroup_text;
+	size_t count;
+
+	cgroups->count = 0;
+	if (!snapshot->cgroups)
+		return true;
+	struct cgroup_series *const *all = cgroup_table_sorted(snapshot->cgroups, &count);
+	if (count > lists->cgroup_capacity) {
+		struct subject *grown = reallocarray(cgroups->items, 2 * count, sizeof(*grown));
+
+		if (!grown)
+			return false;
+		cgroups->items = grown;
+		lists->cgroup_capacity = 2 * count;
+	}
+	text_clear(text);
+	for (size_t i = 0; i < count; i++) {
+		if (all[i]->hidden)
+			continue;
+		text_add(text, "{");
+		size_t start = text->length;
+		add_cgroup_labels(text, all[i]);
+		cgroups->items[cgroups->count++] = (struct subject){
+			snapshot->cgroup_report->served,
+			&lists->labels[0],
+			snapshot->cgroup_report,
+			&all[i]->ledger,
+			start,
+			text->length - start,
+			all[i]->path,
+			hold_new && snapshot->read_ns < all[i]->revealed_ns,
+		};
+	}
+	cgroups->text = text_string(text);
+	return !text->failed;
+}
