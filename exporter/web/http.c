@@ -13,7 +13,7 @@
 /* Dropped clients keep their sockets until the next run. */
 #define MAX_SOCKETS (CLIENTS_MAX + 48)
 /* Holds a request's headers, and then the reply's. */
-#define CONNECTION_MEMORY_BYTES ((size_t)16 << 10)
+#define CONNECTION_MEMORY_BYTES ((size_t)32 << 10)
 
 _Static_assert(MAX_SOCKETS + 16 <= HTTP_MAX_FDS, "the server has a few descriptors of its own");
 
