@@ -130,10 +130,16 @@ static bool start(struct server *server, const struct options *options, struct e
 	server->watch = config_watch_create(options->config_file);
 	if (!server->watch)
 		return error_no_memory(err);
-	if (!engine_open(&server->engine, setup_create(options, NULL, err), err))
+	struct setup *setup = setup_create(options, NULL, err);
+	if (!setup || !http_create(&options->web, &handlers, &server->http, err)) {
+		setup_destroy(setup);
+		return false;
+	}
+	if (!engine_open(&server->engine, setup, err))
 		return false;
 	engine_start(&server->engine);
-	return http_create(&options->web, &handlers, &server->http, err);
+	http_announce(server->http);
+	return true;
 }
 
 int command_serve(const struct options *options)

@@ -19,6 +19,7 @@ _Static_assert(MAX_SOCKETS + 16 <= HTTP_MAX_FDS, "the server has a few descripto
 
 struct http_server {
 	struct MHD_Daemon *daemon;
+	struct listener listener; /* the daemon owns its socket */
 	int fd;
 	struct gate *gate; /* NULL without a web configuration */
 	struct clients clients;
@@ -116,14 +117,14 @@ static int offer_no_certificate(void)
 	return -1;
 }
 
-static bool start_daemon(struct http_server *server, int listen_fd, struct error *err)
+static bool start_daemon(struct http_server *server, struct error *err)
 {
 	bool tls = server->gate && gate_uses_tls(server->gate);
 	/* Turbo saves system calls on each connection, but skips TLS's closing message. */
 	unsigned int flags = MHD_USE_EPOLL | (tls ? MHD_USE_TLS : MHD_USE_TURBO) |
 			     (server->gate ? MHD_ALLOW_SUSPEND_RESUME : 0);
 	struct MHD_OptionItem options[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, listen_fd, NULL },
+		{ MHD_OPTION_LISTEN_SOCKET, server->listener.fd, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, MAX_SOCKETS, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
@@ -148,21 +149,14 @@ static bool start_daemon(struct http_server *server, int listen_fd, struct error
 
 static bool start(struct http_server *server, const struct web_options *options, struct error *err)
 {
-	struct listener listener;
-
-	if (!listener_open(options->listen_address, &listener, err))
+	if (!listener_open(options->listen_address, &server->listener, err))
 		return false;
 	privileges_shed_binding();
 	if (options->config_file && !gate_create(options->config_file, &server->gate, err)) {
-		close(listener.fd);
+		close(server->listener.fd);
 		return false;
 	}
-	if (!start_daemon(server, listener.fd, err))
-		return false;
-	log_info("listening on %s%s%s", listener.address,
-		 server->gate && gate_uses_tls(server->gate) ? ", TLS" : "",
-		 server->gate && gate_uses_passwords(server->gate) ? ", basic auth" : "");
-	return true;
+	return start_daemon(server, err);
 }
 
 bool http_create(const struct web_options *options, const struct http_handlers *handlers,
@@ -194,6 +188,13 @@ void http_destroy(struct http_server *server)
 	gate_destroy(server->gate);
 	routes_deinit(&server->routes);
 	free(server);
+}
+
+void http_announce(const struct http_server *server)
+{
+	log_info("listening on %s%s%s", server->listener.address,
+		 server->gate && gate_uses_tls(server->gate) ? ", TLS" : "",
+		 server->gate && gate_uses_passwords(server->gate) ? ", basic auth" : "");
 }
 
 int http_fd(const struct http_server *server)

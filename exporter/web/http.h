@@ -20,10 +20,13 @@ struct http_handlers {
 /* Descriptors that the server may need at once. */
 #define HTTP_MAX_FDS 1100
 
-/* Listens, and logs where. Borrows the strings of `options`, and copies `handlers`. */
+/* Borrows the strings of `options`, and copies `handlers`. Call it before starting any thread: it
+ * gives up the right to bind low ports, which threads inherit. */
 bool http_create(const struct web_options *options, const struct http_handlers *handlers,
 		 struct http_server **out, struct error *err);
 void http_destroy(struct http_server *server);
+/* Logs where it listens. */
+void http_announce(const struct http_server *server);
 
 /* Call http_run() when this is readable, or after http_timeout_ms(), where -1 is never. */
 int http_fd(const struct http_server *server);
