@@ -85,14 +85,36 @@ static bool explain_bad_encoding(const struct reader *reader, struct error *err)
 	return error_hint(err, "save the file as plain UTF-8 text");
 }
 
-static bool line_is_indented_with_tab(const struct reader *reader, size_t line)
+static const char *find_line(const struct reader *reader, size_t line)
 {
 	const char *start = reader->data;
 
 	for (; start && line; line--)
 		if ((start = strchr(start, '\n')))
 			start++;
-	return start && start[strspn(start, " -")] == '\t';
+	return start ?: "";
+}
+
+static bool has_no_break_space(const char *line)
+{
+	return memmem(line, strcspn(line, "\n"), "\xc2\xa0", 2);
+}
+
+/* The usual slips, which libyaml describes only by their effects. */
+static const char *likely_cause(const struct reader *reader)
+{
+	const yaml_parser_t *parser = &reader->parser;
+	const char *line = find_line(reader, parser->problem_mark.line);
+
+	if (line[strspn(line, " -")] == '\t')
+		return "the line is indented with a tab, and YAML takes only spaces";
+	if (!strncmp(line, "```", 3))
+		return "the line is a Markdown code fence: remove it";
+	/* A key that was not recognised is noticed only on a later line. */
+	for (size_t back = 0; back <= MIN(parser->problem_mark.line, 2); back++)
+		if (has_no_break_space(find_line(reader, parser->problem_mark.line - back)))
+			return "a no-break space at or just before this line: use plain spaces";
+	return NULL;
 }
 
 static bool explain_bad_syntax(const struct reader *reader, struct error *err)
@@ -100,21 +122,21 @@ static bool explain_bad_syntax(const struct reader *reader, struct error *err)
 	const yaml_parser_t *parser = &reader->parser;
 	const struct node *last = reader->last_finished;
 	struct origin origin = origin_of_mark(reader, parser->problem_mark);
+	const char *cause = likely_cause(reader);
 
 	if (last && last->origin.line == origin.line && node_is_bare_group(last))
 		return node_refuse_bare_group(last, err);
-	if (line_is_indented_with_tab(reader, parser->problem_mark.line)) {
-		error_set(err, ERROR_INVALID, "the line is indented with a tab");
-		error_hint(err, "YAML indents with spaces only");
-	} else if (parser->context) {
+	if (cause) {
+		error_set(err, ERROR_INVALID, "%s", cause);
+		return error_at(err, origin);
+	}
+	if (parser->context)
 		error_set(err, ERROR_INVALID, "%s, %s that starts on line %zu", parser->problem,
 			  parser->context, parser->context_mark.line + 1);
-	} else {
+	else
 		error_set(err, ERROR_INVALID, "%s", parser->problem);
-	}
-	if (!*err->hint)
-		error_hint(err, "check the indentation, and quote any value that holds \": \" or "
-				"starts with one of { [ * & ! %% @");
+	error_hint(err, "check the indentation, and quote any value that holds \": \" or "
+			"starts with one of { [ * & ! %% @");
 	return error_at(err, origin);
 }
 

@@ -178,6 +178,8 @@ TEST(near_misses_name_their_place_and_cause)
 		{ "events: [{event: cpu/event=1,umask=2/}]", "quote the value of \"event\"" },
 		{ "events:\n\t- cs", "f:2:1: the line is indented with a tab" },
 		{ "cgroups:\n  limit: 1\n\tmatch: /", "f:3:1: the line is indented with a tab" },
+		{ "```yaml\nevents: cs\n```", "f:1:1: the line is a Markdown code fence" },
+		{ "events: cs\ncpus:\u00a00\ninterval: 1s", "a no-break space" },
 		{ "events: a\n---\nevents: b", "f:2:1: a second YAML document" },
 		{ "events: [cs", "flow sequence that starts on line 1" },
 		{ "events:cs", "with a space after the colon" },
