@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "collectors/base/cleanup.h"
+#include "collectors/base/clock.h"
 #include "collectors/sampling/thread.h"
 
 /* Soon enough to find the files of most processes while they still run. */
@@ -23,6 +24,8 @@ void pump_unlock(struct pump *pump)
 
 void pump_drain(struct pump *pump, bool with_overwriting)
 {
+	if (with_overwriting)
+		pump->overwriting_read_ns = clock_now_ns();
 	symbolizer_catch_up(pump->symbolizer, pump->streams, pump->nr_streams);
 	for (size_t i = 0; i < pump->nr_streams; i++) {
 		struct stream *stream = pump->streams[i];
@@ -92,6 +95,7 @@ struct pump *pump_create(const char *procfs, struct error *err)
 	*pump = (struct pump){ .references = 1,
 			       .epoll_fd = -1,
 			       .stop_fd = -1,
+			       .overwriting_read_ns = clock_now_ns(),
 			       .turn = PTHREAD_MUTEX_INITIALIZER,
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	int errnum = start(pump, procfs);

@@ -17,6 +17,7 @@ struct pump {
 	struct symbolizer *symbolizer;
 	struct stream *const *streams; /* borrowed from the sampler that was last started */
 	size_t nr_streams;
+	uint64_t overwriting_read_ns; /* when those rings were last read */
 };
 
 struct pump *pump_create(const char *procfs, struct error *err);

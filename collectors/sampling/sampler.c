@@ -251,6 +251,14 @@ void sampler_observe(struct sampler *sampler, sample_observer observer)
 	sampler->observer = observer;
 }
 
+/* A window can be longer than the interval, for which the rings were sized: `once` has only one. */
+static bool interval_has_passed(const struct sampler *sampler)
+{
+	uint64_t interval_ns = sampler->plan->request->interval_ns;
+
+	return clock_now_ns() - sampler->pump->overwriting_read_ns > interval_ns - interval_ns / 32;
+}
+
 bool sampler_read(struct sampler *sampler, bool closes_window)
 {
 	bool alive = !sampler->incomplete;
@@ -258,7 +266,7 @@ bool sampler_read(struct sampler *sampler, bool closes_window)
 	if (!sampler->pump)
 		return true;
 	pump_lock(sampler->pump);
-	pump_drain(sampler->pump, closes_window);
+	pump_drain(sampler->pump, closes_window || interval_has_passed(sampler));
 	for (size_t i = 0; i < sampler->nr_entries; i++) {
 		alive &= read_times(sampler, &sampler->entries[i]);
 		publish(&sampler->entries[i]);

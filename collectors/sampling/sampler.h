@@ -51,7 +51,8 @@ bool sampler_follow(struct sampler *sampler, pid_t pid, struct error *err);
 void sampler_observe(struct sampler *sampler, sample_observer observer);
 
 /* Brings the totals up to date, without waiting for any file. Overwriting rings are read only
- * when `closes_window`. False if a ring has died (hotplug) and the sampler should be replaced. */
+ * when `closes_window`, or once an interval. False if a ring has died (hotplug) and the sampler
+ * should be replaced. */
 bool sampler_read(struct sampler *sampler, bool closes_window);
 /* The last reading of a run: waits, for a bounded time, for outstanding symbols. */
 void sampler_finish(struct sampler *sampler);

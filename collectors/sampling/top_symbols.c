@@ -13,6 +13,8 @@
 /* To take a listed symbol's place, one must be this much busier, on this many recent samples. */
 #define LEAD_FACTOR 2
 #define LEAD_SAMPLES 8
+/* The last quarter of the admissions is kept for symbols with this share of the recent events. */
+#define MAJOR_SHARE 0.05
 /* Unlisted symbols that are watched, beyond the list's length. */
 #define MAX_CANDIDATES 4096
 /* For each of `limit`: symbols that left the list, and whose totals are kept for their return. */
@@ -221,15 +223,19 @@ static bool displaces(const struct symbol *challenger, const struct symbol *list
 
 static void choose(struct top_symbols *top, size_t limit, size_t count, size_t nr_listed)
 {
+	double budget = (double)(TOP_ADMISSIONS * limit), all_events = 0;
 	size_t staying = nr_listed;
 
+	for (size_t i = 0; i < count; i++)
+		all_events += top->ranking[i]->recent_events;
 	while (staying > limit)
 		retire(top, top->ranking[--staying]);
 	size_t vacant = limit - staying;
 	for (size_t i = nr_listed; i < count; i++) {
 		struct symbol *challenger = top->ranking[i];
+		bool major = challenger->recent_events >= MAJOR_SHARE * all_events;
 
-		if (top->spent_admissions + 1 > (double)(TOP_ADMISSIONS * limit))
+		if (top->spent_admissions + 1 > (major ? budget : 0.75 * budget))
 			return;
 		if (vacant)
 			vacant--;

@@ -115,6 +115,24 @@ TEST(under_churn_no_total_falls_no_sample_is_lost_and_few_series_appear)
 	top_symbols_destroy(board.top);
 }
 
+TEST(minor_churn_cannot_keep_a_major_symbol_out)
+{
+	struct board board = board_of(4);
+	char name[16];
+
+	for (int round = 0; round < 12; round++) {
+		snprintf(name, sizeof(name), "minor%d", round);
+		add(&board, "steady", round ? 0 : 200000);
+		add(&board, name, 2 << round);
+		publish(&board, 0);
+	}
+	assert_null(find(&board, name));
+	add(&board, "major", 20000);
+	publish(&board, 0);
+	assert_int_equal(find(&board, "major")->samples, 20000);
+	top_symbols_destroy(board.top);
+}
+
 TEST(names_that_look_alike_share_a_series)
 {
 	struct board board = board_of(5);
@@ -165,6 +183,7 @@ int main(void)
 		cmocka_unit_test(a_symbol_that_returns_resumes_its_total),
 		cmocka_unit_test(
 			under_churn_no_total_falls_no_sample_is_lost_and_few_series_appear),
+		cmocka_unit_test(minor_churn_cannot_keep_a_major_symbol_out),
 		cmocka_unit_test(names_that_look_alike_share_a_series),
 		cmocka_unit_test(branches_count_for_their_source_and_kind),
 	};
