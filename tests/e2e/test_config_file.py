@@ -1,6 +1,7 @@
 """The configuration file and the command line, as the program reports on them."""
 import json
 import re
+import shutil
 import subprocess
 
 import jsonschema
@@ -8,6 +9,7 @@ import pytest
 import yaml
 
 from support.exporter import BINARY, ROOT, run
+from support.lab import tables
 
 SCHEMA = json.loads((ROOT / "config/schema.json").read_text())
 GOOD_FILES = [ROOT / "config/default.yaml", ROOT / "tests/fuzz/seeds/config/everything.yaml",
@@ -135,3 +137,18 @@ def test_a_failed_write_to_standard_output_exits_1():
         result = subprocess.run([BINARY, "explain", "-e", "cs"], stdout=full, text=True,
                                 stderr=subprocess.PIPE)
     assert result.returncode == 1 and "standard output" in result.stderr
+
+
+@pytest.mark.parametrize("place", ["bin", "share/perf_exporter"])
+def test_tables_are_found_from_where_the_program_is(tmp_path, place):
+    for folder in ["bin", "share/perf_exporter"]:
+        (tmp_path / folder).mkdir(parents=True)
+    command = [shutil.copy(BINARY, tmp_path / "bin"), "list", "tma_frontend_bound",
+               "--arch=x86", "--cpuid=GenuineIntel-6-55-7"]
+
+    def is_listed():
+        return b"tma_frontend_bound" in subprocess.run(command, capture_output=True).stdout
+
+    assert not is_listed()
+    (tmp_path / place / "pmu-events").symlink_to(tables())
+    assert is_listed()
