@@ -16,14 +16,14 @@ static void add_flag(struct text *out, const char *name, bool set)
 		text_printf(out, " %s", name);
 }
 
-static void explain_counter(struct report *report, const struct counter *counter)
+static void explain_counter(struct printout *printout, const struct counter *counter)
 {
 	const struct perf_event_attr *attr = &counter->attr.kernel;
 	bool is_breakpoint = attr->type == PERF_TYPE_BREAKPOINT;
-	struct text line = { .arena = report->arena };
+	struct text line = { .arena = printout->arena };
 
 	if (counter->kind >= COUNTER_DURATION_TIME) {
-		report_line(report, "    computed in user space");
+		printout_line(printout, "    computed in user space");
 		return;
 	}
 	text_printf(&line, "type=%u config=0x%llx", attr->type, attr->config);
@@ -42,117 +42,119 @@ static void explain_counter(struct report *report, const struct counter *counter
 	add_flag(&line, "pinned", attr->pinned);
 	add_flag(&line, "exclusive", attr->exclusive);
 	add_flag(&line, "bpf", counter->via_bpf);
-	report_line(report, "    %s: %s, on CPUs %s", counter->pmu, text_string(&line),
-		    report_cpus(report, counter->cpus));
+	printout_line(printout, "    %s: %s, on CPUs %s", counter->pmu, text_string(&line),
+		      printout_cpus(printout, counter->cpus));
 	if (counter->filter)
-		report_line(report, "    filter: %s", counter->filter);
+		printout_line(printout, "    filter: %s", counter->filter);
 }
 
-static void explain_event(struct report *report, const struct planned_scope *scope,
+static void explain_event(struct printout *printout, const struct planned_scope *scope,
 			  const struct planned_event *event)
 {
 	if (event->problem) {
-		report_line(report, "  %s (withheld)", event->label);
-		report_problem(report, 4, event->problem);
+		printout_line(printout, "  %s (withheld)", event->label);
+		printout_problem(printout, 4, event->problem);
 		return;
 	}
-	report_line(report, "  %s (by %s%s)", event->label, aggregate_name(event->breakdown.level),
-		    event->breakdown.by_pmu ? " and PMU" : "");
+	printout_line(printout, "  %s (by %s%s)", event->label,
+		      aggregate_name(event->breakdown.level),
+		      event->breakdown.by_pmu ? " and PMU" : "");
 	if (*event->unit || event->scale != 1)
-		report_line(report, "    one count is %g %s", event->scale, event->unit);
+		printout_line(printout, "    one count is %g %s", event->scale, event->unit);
 	vec_for_each(index, &event->counters)
-		explain_counter(report, &scope->set->counters.items[*index]);
+		explain_counter(printout, &scope->set->counters.items[*index]);
 }
 
-static void explain_field(struct report *report, const char *name, const char *text)
+static void explain_field(struct printout *printout, const char *name, const char *text)
 {
-	size_t start = report->out.length;
+	size_t start = printout->out.length;
 
-	report_paragraph(report, 13, text);
-	if (report->out.length > start)
-		memcpy(report->out.data + start + 4, name, strlen(name));
+	printout_paragraph(printout, 13, text);
+	if (printout->out.length > start)
+		memcpy(printout->out.data + start + 4, name, strlen(name));
 }
 
-static void explain_metric(struct report *report, const struct map *counts,
+static void explain_metric(struct printout *printout, const struct map *counts,
 			   const struct planned_scope *scope, const struct planned_metric *metric)
 {
-	const char *title = arena_printf(report->arena, "%s%s%s", metric->name,
+	const char *title = arena_printf(printout->arena, "%s%s%s", metric->name,
 					 metric->pmu ? " on " : "", metric->pmu ?: "");
-	struct text inputs = { .arena = report->arena };
+	struct text inputs = { .arena = printout->arena };
 
 	if (metric->problem) {
-		report_line(report, "  %s (withheld)", title);
-		report_problem(report, 4, metric->problem);
+		printout_line(printout, "  %s (withheld)", title);
+		printout_problem(printout, 4, metric->problem);
 		return;
 	}
-	report_line(report, "  %s (by %s)", title, aggregate_name(metric->level));
-	report_paragraph(report, 4, metric->help);
-	explain_field(report, "formula:", metric->expr);
-	explain_field(report, "unit:",
-		      metric->scale == 1 ? metric->unit
-					 : arena_printf(report->arena, "%s (the formula times %g)",
-							metric->unit, metric->scale));
+	printout_line(printout, "  %s (by %s)", title, aggregate_name(metric->level));
+	printout_paragraph(printout, 4, metric->help);
+	explain_field(printout, "formula:", metric->expr);
+	explain_field(printout, "unit:",
+		      metric->scale == 1
+			      ? metric->unit
+			      : arena_printf(printout->arena, "%s (the formula times %g)",
+					     metric->unit, metric->scale));
 	vec_for_each(input, &metric->inputs)
 		if (!input->threshold_only)
 			text_printf(&inputs, "%s%s", inputs.length ? ", " : "",
 				    scope->events.items[input->event].label);
-	explain_field(report, "events:", text_string(&inputs));
+	explain_field(printout, "events:", text_string(&inputs));
 	if (!counts->count)
 		return;
-	double value = explain_counts_evaluate(report, counts, scope, metric);
-	explain_field(report, "value:",
+	double value = explain_counts_evaluate(printout, counts, scope, metric);
+	explain_field(printout, "value:",
 		      isnan(value) ? "none: an event has no --count, or a divisor is 0"
-				   : arena_printf(report->arena, "%.*f %s",
+				   : arena_printf(printout->arena, "%.*f %s",
 						  fabs(value) < 100 ? 4 : 1, value, metric->unit));
 }
 
-static void explain_scope(struct report *report, const struct map *counts,
+static void explain_scope(struct printout *printout, const struct map *counts,
 			  const struct named_scope *named)
 {
 	const struct planned_scope *scope = named->scope;
 
 	if (scope->events.count) {
-		text_add(&report->out, "\n");
-		report_line(report, "Events (%s):", report_scope_title(report, named));
+		text_add(&printout->out, "\n");
+		printout_line(printout, "Events (%s):", printout_scope_title(printout, named));
 	}
 	vec_for_each(event, &scope->events)
-		explain_event(report, scope, event);
+		explain_event(printout, scope, event);
 	if (scope->metrics.count) {
-		text_add(&report->out, "\n");
-		report_line(report, "Metrics (%s):", report_scope_title(report, named));
+		text_add(&printout->out, "\n");
+		printout_line(printout, "Metrics (%s):", printout_scope_title(printout, named));
 	}
 	vec_for_each(metric, &scope->metrics)
-		explain_metric(report, counts, scope, metric);
+		explain_metric(printout, counts, scope, metric);
 }
 
-static bool explain(struct report *report, struct error *err)
+static bool explain(struct printout *printout, struct error *err)
 {
-	const struct plan *plan = report->plan;
+	const struct plan *plan = printout->plan;
 	struct map counts;
 
-	if (!explain_counts_parse(report, &counts, err))
+	if (!explain_counts_parse(printout, &counts, err))
 		return false;
-	if (report->options->json) {
-		explain_json_write(report, &counts);
+	if (printout->options->json) {
+		explain_json_write(printout, &counts);
 		return true;
 	}
-	report_line(report, "CPU %s%s%s", plan->paths.cpuid, plan->table ? ", table " : "",
-		    plan->table ?: "");
-	vec_for_each(named, &report->scopes)
-		explain_scope(report, &counts, named);
+	printout_heading(printout);
+	vec_for_each(named, &printout->scopes)
+		explain_scope(printout, &counts, named);
 	if (plan->sampling.count)
-		text_add(&report->out, "\nEvents (sampling):\n");
+		text_add(&printout->out, "\nEvents (sampling):\n");
 	vec_for_each(entry, &plan->sampling) {
-		report_line(report, "  %s%s", entry->label, entry->problem ? " (withheld)" : "");
+		printout_line(printout, "  %s%s", entry->label,
+			      entry->problem ? " (withheld)" : "");
 		if (entry->problem)
-			report_problem(report, 4, entry->problem);
+			printout_problem(printout, 4, entry->problem);
 		vec_for_each(counter, &entry->counters)
-			explain_counter(report, counter);
+			explain_counter(printout, counter);
 	}
 	return true;
 }
 
 int command_explain(const struct options *options)
 {
-	return report_on_plan(options, explain);
+	return printout_on_plan(options, explain);
 }

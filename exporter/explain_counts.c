@@ -18,12 +18,12 @@ static bool parse_count(struct arena *arena, const char *text, double *out)
 	return end != digits && !*end && isfinite(*out) && *out >= 0;
 }
 
-static const char *find_label(const struct report *report, const char *name, struct error *err)
+static const char *find_label(const struct printout *printout, const char *name, struct error *err)
 {
 	struct suggestion suggestion = { .wanted = name };
 	const char *in_other_case = NULL;
 
-	vec_for_each(named, &report->scopes) {
+	vec_for_each(named, &printout->scopes) {
 		vec_for_each(event, &named->scope->events) {
 			if (!strcmp(event->label, name))
 				return event->label;
@@ -35,23 +35,23 @@ static const char *find_label(const struct report *report, const char *name, str
 	error_set(err, ERROR_INVALID, "%.160s is not among the selected events", name);
 	if (suggestion.nearest)
 		error_hint(err, "did you mean %s?", suggestion.nearest);
-	vec_for_each(named, &report->scopes)
+	vec_for_each(named, &printout->scopes)
 		vec_for_each(metric, &named->scope->metrics)
 			if (metric->problem)
 				error_hint(err, "withheld: %s", metric->problem->message);
 	return in_other_case;
 }
 
-static bool add_count(struct report *report, struct map *counts, const char *written,
+static bool add_count(struct printout *printout, struct map *counts, const char *written,
 		      struct error *err)
 {
 	const char *equals = strrchr(written, '=');
-	double *count = arena_new(report->arena, double, 1);
+	double *count = arena_new(printout->arena, double, 1);
 
-	if (!equals || !parse_count(report->arena, equals + 1, count))
+	if (!equals || !parse_count(printout->arena, equals + 1, count))
 		return error_set(err, ERROR_INVALID, "\"%.160s\" is not EVENT=NUMBER", written);
-	const char *label =
-		find_label(report, arena_strndup(report->arena, written, equals - written), err);
+	const char *label = find_label(
+		printout, arena_strndup(printout->arena, written, equals - written), err);
 	if (!label)
 		return false;
 	if (map_get_string(counts, label))
@@ -59,20 +59,20 @@ static bool add_count(struct report *report, struct map *counts, const char *wri
 	return map_put_string(counts, label, count);
 }
 
-bool explain_counts_parse(struct report *report, struct map *counts, struct error *err)
+bool explain_counts_parse(struct printout *printout, struct map *counts, struct error *err)
 {
-	*counts = (struct map){ .arena = report->arena };
-	vec_for_each(written, &report->options->counts)
-		if (!add_count(report, counts, *written, err))
+	*counts = (struct map){ .arena = printout->arena };
+	vec_for_each(written, &printout->options->counts)
+		if (!add_count(printout, counts, *written, err))
 			return error_prefix(err, "--count");
 	return true;
 }
 
-double explain_counts_evaluate(struct report *report, const struct map *counts,
+double explain_counts_evaluate(struct printout *printout, const struct map *counts,
 			       const struct planned_scope *scope,
 			       const struct planned_metric *metric)
 {
-	double *rates = arena_new(report->arena, double, metric->inputs.count);
+	double *rates = arena_new(printout->arena, double, metric->inputs.count);
 
 	vec_for_each(input, &metric->inputs) {
 		const double *count =
@@ -84,6 +84,7 @@ double explain_counts_evaluate(struct report *report, const struct map *counts,
 		rates[input - metric->inputs.items] =
 			!count ? NAN : *count / (kind >= COUNTER_DURATION_TIME ? NS_PER_SECOND : 1);
 	}
-	struct topology_counts unit = topology_count(&report->plan->topology, &report->plan->cpus);
+	struct topology_counts unit =
+		topology_count(&printout->plan->topology, &printout->plan->cpus);
 	return formula_evaluate(metric->formula, rates, &unit) * metric->scale;
 }

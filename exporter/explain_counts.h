@@ -2,11 +2,11 @@
 #pragma once
 
 #include "collectors/base/map.h"
-#include "exporter/report.h"
+#include "exporter/printout.h"
 
 /* From an event's label to its count. Fails on an event that is not selected. */
-bool explain_counts_parse(struct report *report, struct map *counts, struct error *err);
+bool explain_counts_parse(struct printout *printout, struct map *counts, struct error *err);
 /* For all the selected CPUs together. NaN if it has none. */
-double explain_counts_evaluate(struct report *report, const struct map *counts,
+double explain_counts_evaluate(struct printout *printout, const struct map *counts,
 			       const struct planned_scope *scope,
 			       const struct planned_metric *metric);

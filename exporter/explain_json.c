@@ -40,12 +40,12 @@ static struct text *start_object(struct array *array, const char *key, const cha
 	return out;
 }
 
-static void add_counter(struct report *report, struct text *out, const struct counter *counter)
+static void add_counter(struct printout *printout, struct text *out, const struct counter *counter)
 {
 	const struct perf_event_attr *attr = &counter->attr.kernel;
 
 	add_string(out, "pmu", counter->pmu);
-	add_string(out, "cpus", report_cpus(report, counter->cpus));
+	add_string(out, "cpus", printout_cpus(printout, counter->cpus));
 	text_printf(out,
 		    ", \"type\": %u, \"config\": \"0x%llx\", \"config1\": \"0x%llx\", "
 		    "\"config2\": \"0x%llx\", \"config3\": \"0x%" PRIx64 "\"",
@@ -74,20 +74,20 @@ static void add_withheld(struct array *withheld, const char *key, const char *la
 	log_warn(problem, "withheld");
 }
 
-static void add_event(struct report *report, struct array *events,
+static void add_event(struct printout *printout, struct array *events,
 		      const struct planned_event *event)
 {
 	vec_for_each(index, &event->counters) {
 		struct text *out = start_object(events, "event", event->label);
 
-		add_counter(report, out, &events->scope->scope->set->counters.items[*index]);
+		add_counter(printout, out, &events->scope->scope->set->counters.items[*index]);
 		add_string(out, "aggregate", aggregate_name(event->breakdown.level));
 		add_string(out, "unit", event->unit);
 		text_printf(out, ", \"scale\": %.17g}", isfinite(event->scale) ? event->scale : 0);
 	}
 }
 
-static void add_metric(struct report *report, struct array *metrics, const struct map *counts,
+static void add_metric(struct printout *printout, struct array *metrics, const struct map *counts,
 		       const struct planned_metric *metric)
 {
 	const struct planned_scope *scope = metrics->scope->scope;
@@ -107,7 +107,7 @@ static void add_metric(struct report *report, struct array *metrics, const struc
 	}
 	text_add(out, "]");
 	if (counts->count) {
-		double value = explain_counts_evaluate(report, counts, scope, metric);
+		double value = explain_counts_evaluate(printout, counts, scope, metric);
 
 		text_printf(out, isfinite(value) ? ", \"value\": %.12g" : ", \"value\": null",
 			    value);
@@ -134,57 +134,57 @@ static void add_groups(struct array *groups, const struct counter_set *set)
 	}
 }
 
-static void add_sampling(struct report *report, struct array *events, struct array *withheld)
+static void add_sampling(struct printout *printout, struct array *events, struct array *withheld)
 {
 	static const struct named_scope sampling = { .kind = "sampling" };
 
 	events->scope = withheld->scope = &sampling;
-	vec_for_each(entry, &report->plan->sampling) {
+	vec_for_each(entry, &printout->plan->sampling) {
 		if (entry->problem)
 			add_withheld(withheld, "event", entry->label, entry->problem);
 		vec_for_each(counter, &entry->counters) {
-			add_counter(report, start_object(events, "event", entry->label), counter);
+			add_counter(printout, start_object(events, "event", entry->label), counter);
 			text_add(&events->text, "}");
 		}
 	}
 }
 
-static void print_array(struct report *report, const char *key, struct array *array)
+static void print_array(struct printout *printout, const char *key, struct array *array)
 {
-	text_printf(&report->out, ",\n  \"%s\": [%s%s]", key, text_string(&array->text),
+	text_printf(&printout->out, ",\n  \"%s\": [%s%s]", key, text_string(&array->text),
 		    array->text.length ? "\n  " : "");
 }
 
-void explain_json_write(struct report *report, const struct map *counts)
+void explain_json_write(struct printout *printout, const struct map *counts)
 {
-	struct array events = { .text.arena = report->arena };
+	struct array events = { .text.arena = printout->arena };
 	struct array metrics = events, groups = events, withheld = events;
 	const struct counter_set *last_set = NULL;
 
-	vec_for_each(named, &report->scopes) {
+	vec_for_each(named, &printout->scopes) {
 		events.scope = metrics.scope = groups.scope = withheld.scope = named;
 		vec_for_each(event, &named->scope->events) {
 			if (event->problem)
 				add_withheld(&withheld, "event", event->label, event->problem);
-			add_event(report, &events, event);
+			add_event(printout, &events, event);
 		}
 		vec_for_each(metric, &named->scope->metrics) {
 			if (metric->problem)
 				add_withheld(&withheld, "metric", metric->name, metric->problem);
 			else
-				add_metric(report, &metrics, counts, metric);
+				add_metric(printout, &metrics, counts, metric);
 		}
 		if (named->scope->set != last_set)
 			add_groups(&groups, named->scope->set);
 		last_set = named->scope->set;
 	}
-	add_sampling(report, &events, &withheld);
-	text_add(&report->out, "{\n  \"cpuid\": ");
-	add_quoted(&report->out, report->plan->paths.cpuid);
-	add_string(&report->out, "table", report->plan->table);
-	print_array(report, "events", &events);
-	print_array(report, "metrics", &metrics);
-	print_array(report, "groups", &groups);
-	print_array(report, "withheld", &withheld);
-	text_add(&report->out, "\n}\n");
+	add_sampling(printout, &events, &withheld);
+	text_add(&printout->out, "{\n  \"cpuid\": ");
+	add_quoted(&printout->out, printout->plan->paths.cpuid);
+	add_string(&printout->out, "table", printout->plan->table);
+	print_array(printout, "events", &events);
+	print_array(printout, "metrics", &metrics);
+	print_array(printout, "groups", &groups);
+	print_array(printout, "withheld", &withheld);
+	text_add(&printout->out, "\n}\n");
 }

@@ -3,4 +3,4 @@
 #include "exporter/explain_counts.h"
 
 /* What `explain --json` prints. */
-void explain_json_write(struct report *report, const struct map *counts);
+void explain_json_write(struct printout *printout, const struct map *counts);

@@ -5,10 +5,10 @@
 #include "collectors/machine/names.h"
 #include "collectors/metrics/bind.h"
 #include "exporter/commands.h"
-#include "exporter/report.h"
+#include "exporter/printout.h"
 
 struct listing {
-	struct report *report;
+	struct printout *printout;
 	struct arena *arena;
 	struct resolver resolver;
 	struct catalog catalog;
@@ -30,15 +30,15 @@ static bool matches(struct listing *listing, const char *name)
 static void add_entry(struct listing *listing, const char *name, const char *remark,
 		      const char *description)
 {
-	struct report *report = listing->report;
+	struct printout *printout = listing->printout;
 
 	if (listing->heading) {
-		text_add(&report->out, report->out.length ? "\n" : "");
-		report_line(report, "%s:", listing->heading);
+		text_add(&printout->out, printout->out.length ? "\n" : "");
+		printout_line(printout, "%s:", listing->heading);
 	}
 	listing->heading = NULL;
-	report_line(report, *remark ? "  %s  [%s]" : "  %s", name, remark);
-	report_paragraph(report, 6, description ?: "");
+	printout_line(printout, *remark ? "  %s  [%s]" : "  %s", name, remark);
+	printout_paragraph(printout, 6, description ?: "");
 }
 
 static void list_generic_events(struct listing *listing)
@@ -105,7 +105,7 @@ static bool has_pmu(const struct machine *machine, const struct table_event *eve
 static void list_table_events(struct listing *listing)
 {
 	struct tables *tables = &listing->resolver.tables;
-	const char *pattern = listing->report->options->pattern ?: "";
+	const char *pattern = listing->printout->options->pattern ?: "";
 
 	listing->heading =
 		arena_printf(listing->arena, "Events of the %s table", tables->name ?: "vendor's");
@@ -164,12 +164,12 @@ static void add_metric(struct listing *listing, struct metric *metric)
 	if (!bind_metric(&listing->catalog, metric, false, options, &bound, &err))
 		bound.problem = &err;
 	if (bound.problem && !bound.per_core_type)
-		report_line(listing->report, "      Withheld here: %s", bound.problem->message);
+		printout_line(listing->printout, "      Withheld here: %s", bound.problem->message);
 }
 
 static void list_metrics(struct listing *listing, enum metric_source source, const char *heading)
 {
-	const char *pattern = listing->report->options->pattern;
+	const char *pattern = listing->printout->options->pattern;
 	metric_vec shown = { 0 };
 
 	listing->heading = heading;
@@ -211,19 +211,19 @@ static void list_groups(struct listing *listing)
 	}
 }
 
-static bool list(struct report *report, struct error *err)
+static bool list(struct printout *printout, struct error *err)
 {
-	const char *pattern = report->options->pattern ?: "";
+	const char *pattern = printout->options->pattern ?: "";
 	struct listing listing = {
-		.report = report,
-		.arena = report->arena,
+		.printout = printout,
+		.arena = printout->arena,
 		.catalog.resolver = &listing.resolver,
 		.glob = strpbrk(pattern, "*?[") ? pattern
-						: arena_printf(report->arena, "*%s*", pattern),
+						: arena_printf(printout->arena, "*%s*", pattern),
 		.suggestion.wanted = pattern,
 	};
 
-	if (!resolver_init(&listing.resolver, report->arena, &report->options->paths, err))
+	if (!resolver_init(&listing.resolver, printout->arena, &printout->options->paths, err))
 		return false;
 	tables_load(&listing.resolver.tables);
 	vec_for_each(note, &listing.resolver.tables.notes)
@@ -235,7 +235,7 @@ static bool list(struct report *report, struct error *err)
 	list_metrics(&listing, METRIC_BUILT_IN, "Built-in metrics");
 	list_metrics(&listing, METRIC_TABLE, "Metrics of the table");
 	list_groups(&listing);
-	if (report->out.length)
+	if (printout->out.length)
 		return true;
 	error_set(err, ERROR_FAILED, "nothing matches \"%.160s\"", pattern);
 	return listing.suggestion.nearest &&
@@ -244,5 +244,5 @@ static bool list(struct report *report, struct error *err)
 
 int command_list(const struct options *options)
 {
-	return report_without_plan(options, list);
+	return printout_without_plan(options, list);
 }

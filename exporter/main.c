@@ -9,7 +9,7 @@ static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
 
 	[SUBCOMMAND_ONCE] = command_once,
 
-	[SUBCOMMAND_CHECK] = NULL,
+	[SUBCOMMAND_CHECK] = command_check,
 
 	[SUBCOMMAND_LIST] = command_list,
 

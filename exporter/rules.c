@@ -3,9 +3,9 @@
 #include "collectors/base/clock.h"
 #include "collectors/base/map.h"
 #include "exporter/commands.h"
+#include "exporter/printout.h"
 #include "exporter/prometheus_text.h"
 #include "exporter/promql.h"
-#include "exporter/report.h"
 #include "exporter/rules_file.h"
 
 /* The usual least for rate() to survive a missed scrape. */
@@ -14,7 +14,7 @@
 typedef VEC(struct topology_counts) unit_vec;
 
 struct compiler {
-	struct report *report;
+	struct printout *printout;
 	const char *window;
 	const struct named_scope *named;
 	unit_vec units[AGGREGATE_CPU + 1][2]; /* by level; for `cpus`, and for the whole machine */
@@ -50,8 +50,8 @@ static const char *format_window(struct arena *arena, uint64_t ns)
 
 static const unit_vec *units_of(struct compiler *compiler, enum aggregate level, bool whole_machine)
 {
-	const struct plan *plan = compiler->report->plan;
-	struct arena *arena = compiler->report->arena;
+	const struct plan *plan = compiler->printout->plan;
+	struct arena *arena = compiler->printout->arena;
 	unit_vec *units = &compiler->units[level][whole_machine];
 	struct map members = { .arena = arena };
 
@@ -85,7 +85,7 @@ static const char *rate_of(const struct compiler *compiler, struct arena *arena,
 	const struct named_scope *named = compiler->named;
 	const struct planned_event *event = &named->scope->events.items[input->event];
 	const struct counter *counter = first_counter(named->scope, &input->counters);
-	bool is_host = named->scope == &compiler->report->plan->host;
+	bool is_host = named->scope == &compiler->printout->plan->host;
 	struct text out = { .arena = arena };
 
 	text_printf(&out, "rate(perf_%s%s%s{", is_host ? "" : named->kind, is_host ? "" : "_",
@@ -106,7 +106,7 @@ static const char *sum_per_unit(const struct compiler *compiler, struct arena *a
 				const struct metric_input *input, struct error *err)
 {
 	const struct planned_scope *scope = compiler->named->scope;
-	const struct topology *topology = &compiler->report->plan->topology;
+	const struct topology *topology = &compiler->printout->plan->topology;
 	const struct planned_event *event = &scope->events.items[input->event];
 	const struct counter *counter = first_counter(scope, &input->counters);
 	unsigned int has = labels_of(topology, event->breakdown.level);
@@ -150,7 +150,7 @@ static const struct rule *add_rule(struct compiler *compiler, struct rule_group 
 				   const char *level, const struct planned_metric *metric,
 				   const char *expr)
 {
-	struct arena *arena = compiler->report->arena;
+	struct arena *arena = compiler->printout->arena;
 	struct rule rule = {
 		.record =
 			arena_printf(arena, "%s:perf_metric_value:rate%s", level, compiler->window),
@@ -166,7 +166,7 @@ static bool compile(struct compiler *compiler, struct arena *arena,
 {
 	const struct planned_scope *scope = compiler->named->scope;
 	const char **inputs = arena_new(arena, const char *, metric->inputs.count);
-	bool is_host = scope == &compiler->report->plan->host, has_uncore = false;
+	bool is_host = scope == &compiler->printout->plan->host, has_uncore = false;
 	size_t count = 0;
 
 	for (; count < metric->inputs.count && !metric->inputs.items[count].threshold_only;
@@ -199,13 +199,13 @@ static bool compile(struct compiler *compiler, struct arena *arena,
 
 static void compile_scope(struct compiler *compiler, rule_group_vec *groups)
 {
-	struct report *report = compiler->report;
-	const char *title = report_scope_title(report, compiler->named);
-	struct arena *scratch = arena_child(report->arena);
+	struct printout *printout = compiler->printout;
+	const char *title = printout_scope_title(printout, compiler->named);
+	struct arena *scratch = arena_child(printout->arena);
 
 	compiler->fleet = (struct rule_group){ 0 };
 	compiler->each = (struct rule_group){
-		.name = arena_printf(report->arena, "perf_exporter %s, %s", title,
+		.name = arena_printf(printout->arena, "perf_exporter %s, %s", title,
 				     compiler->window),
 	};
 	vec_for_each(metric, &compiler->named->scope->metrics) {
@@ -219,19 +219,20 @@ static void compile_scope(struct compiler *compiler, rule_group_vec *groups)
 	}
 	/* A group's rules run in order, and these read the others. */
 	vec_for_each(rule, &compiler->fleet.rules)
-		vec_push(report->arena, &compiler->each.rules, *rule);
+		vec_push(printout->arena, &compiler->each.rules, *rule);
 	if (compiler->each.rules.count)
-		vec_push(report->arena, groups, compiler->each);
+		vec_push(printout->arena, groups, compiler->each);
 }
 
-static bool write_rules(struct report *report, struct error *err)
+static bool write_rules(struct printout *printout, struct error *err)
 {
-	uint64_t window_ns = report->options->window_ns
-				     ?: INTERVALS_PER_WINDOW * report->plan->request->interval_ns;
-	struct compiler compiler = { report, .window = format_window(report->arena, window_ns) };
+	uint64_t window_ns = printout->options->window_ns
+				     ?: INTERVALS_PER_WINDOW * printout->plan->request->interval_ns;
+	struct compiler compiler = { printout,
+				     .window = format_window(printout->arena, window_ns) };
 	rule_group_vec groups = { 0 };
 
-	vec_for_each(named, &report->scopes) {
+	vec_for_each(named, &printout->scopes) {
 		compiler.named = named;
 		compile_scope(&compiler, &groups);
 	}
@@ -239,13 +240,13 @@ static bool write_rules(struct report *report, struct error *err)
 		error_set(err, ERROR_FAILED, "no selected metric gives a rule");
 		return error_hint(err, "select metrics with -M or --config.file");
 	}
-	report_line(report, "# Written by `perf_exporter rules` for the CPU %s.",
-		    report->plan->paths.cpuid);
-	rules_file_write(report->arena, &groups, &report->out);
+	printout_line(printout, "# Written by `perf_exporter rules` for the CPU %s.",
+		      printout->plan->paths.cpuid);
+	rules_file_write(printout->arena, &groups, &printout->out);
 	return true;
 }
 
 int command_rules(const struct options *options)
 {
-	return report_on_plan(options, write_rules);
+	return printout_on_plan(options, write_rules);
 }

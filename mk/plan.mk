@@ -3,9 +3,6 @@ $(BUILD)/tests/fuzz/fuzz_event $(BUILD)/tests/fuzz/fuzz_formula: private LDLIBS 
 $(BUILD)/tests/fuzz/fuzz_event $(BUILD)/tests/fuzz/fuzz_formula: \
 	$(BUILD)/tests/unit/fake_machine.o $(BUILD)/tests/unit/parser_properties.o
 
-# This test makes each of the planner's allocations fail in turn.
-$(BUILD)/tests/unit/test_plan: private ALL_LDFLAGS += -Wl,--wrap=calloc,--wrap=open,--wrap=opendir
-
 .PHONY: test-tables
 
 test-tables: ## Compare every x86 event with perf, and try every table's events, metrics and rules

@@ -5,6 +5,7 @@
 #include "collectors/base/file.h"
 #include "collectors/events/table_json.h"
 #include "collectors/machine/cpuid.h"
+#include "collectors/machine/id_pattern.h"
 #include "collectors/machine/names.h"
 
 #define MAX_TABLE_BYTES ((size_t)32 << 20)
@@ -66,7 +67,7 @@ static void load_standard_objects(struct loader *loader, struct arena *arena)
 static bool is_compatible(const struct pmu *pmu, const char *unit, const char *compat)
 {
 	return pmu_is_of_unit(pmu, unit) &&
-	       (!compat || (pmu->identifier && names_match_regex(compat, pmu->identifier)));
+	       (!compat || (pmu->identifier && id_pattern_matches(compat, pmu->identifier)));
 }
 
 bool table_event_is_for(const struct table_event *event, const struct pmu *pmu)

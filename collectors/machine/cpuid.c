@@ -7,6 +7,7 @@
 #endif
 
 #include "collectors/base/file.h"
+#include "collectors/machine/id_pattern.h"
 #include "collectors/machine/names.h"
 
 #if defined(__aarch64__)
@@ -136,8 +137,9 @@ const char *cpuid_arch(const struct machine_paths *paths)
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
 		const struct architecture *arch = &architectures[i];
 
-		if (paths->arch ? names_list_has(arch->spellings, ',', paths->arch)
-				: paths->cpuid && names_match_regex(arch->id_pattern, paths->cpuid))
+		if (paths->arch
+			    ? names_list_has(arch->spellings, ',', paths->arch)
+			    : paths->cpuid && id_pattern_matches(arch->id_pattern, paths->cpuid))
 			return arch->name;
 	}
 	return paths->arch ? NULL : NATIVE_ARCH;
@@ -178,7 +180,7 @@ bool cpuid_matches(const char *arch, const char *pattern, const char *cpuid)
 	/* Only a pattern with exactly three hyphens, those in brackets too, has a stepping. */
 	if (!strcmp(arch, "x86") && count_hyphens(pattern) != 3 && count_hyphens(id) == 3)
 		*strrchr(id, '-') = '\0';
-	return names_match_regex(pattern, id);
+	return id_pattern_matches(pattern, id);
 }
 
 static double crystal_tsc_frequency(void)

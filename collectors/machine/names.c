@@ -1,8 +1,6 @@
 #include "collectors/machine/names.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <regex.h>
 #include <string.h>
 
 /* Longer names keep their case, so that a look-up needs no allocation. */
@@ -51,21 +49,4 @@ bool names_list_has(const char *list, char separator, const char *name)
 		list = end + (*end != '\0');
 	}
 	return false;
-}
-
-bool names_match_regex(const char *pattern, const char *text)
-{
-	regmatch_t match = { 0 };
-	regex_t compiled;
-
-	errno = 0;
-	int status = regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE);
-	if (!status) {
-		status = regexec(&compiled, text, 1, &match, 0);
-		regfree(&compiled);
-	}
-	/* regexec() reports a lack of memory as a mismatch. */
-	if (status == REG_ESPACE || (status && errno == ENOMEM))
-		arena_abandon_no_memory();
-	return !status && match.rm_so == 0 && !text[match.rm_eo];
 }

@@ -8,5 +8,3 @@ void names_put(struct map *map, const char *name, void *value);
 void *names_get(const struct map *map, const char *name);
 /* Whether a list such as "a;b" holds the name. */
 bool names_list_has(const char *list, char separator, const char *name);
-/* Whether an extended regular expression matches all of the text. */
-bool names_match_regex(const char *pattern, const char *text);

@@ -336,6 +336,8 @@ static bool add_selection(struct scope *scope, const struct metric_request *requ
 		return keep(scope, &candidate, err);
 	}
 	vec_for_each(metric, &metrics) {
+		if (!is_selected(scope, (*metric)->core) && metrics.count > 1)
+			continue;
 		candidate.pending.metric = *metric;
 		if (!add_metric(scope, candidate, err))
 			return false;

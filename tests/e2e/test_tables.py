@@ -1,6 +1,7 @@
 """The vendor tables, with perf as the oracle. Each test takes a seeded sample, unless ALL_TABLES
 is set, as `make test-tables` does."""
 import collections
+import json
 import os
 import random
 import re
@@ -8,13 +9,19 @@ import subprocess
 
 import pytest
 
+from support.exporter import ROOT
 from support.lab import mock_open, reference_perf, tables
 from support.machines import CPU_IDS, WIDE_EVENT, cpu_ids, machine_for, mapfile_rows, table_objects
+from support.rules import assert_rules_agree
 
 EVERYTHING = bool(os.environ.get("ALL_TABLES"))
 SEED = 612
 ARCHITECTURES = "x86", "arm64", "powerpc", "s390", "riscv"
 MARKER_TYPE = 999
+BUILT_IN = {item["MetricName"]
+            for item in json.loads((ROOT / "config/built-in-metrics.json").read_text())}
+# Nehalem's and Westmere's tables name its register but give no value. We take 0; perf refuses it.
+PERF_REFUSES = "mem_inst_retired.latency_above_threshold_0"
 
 
 def sample(items, count):
@@ -85,6 +92,9 @@ def test_x86_events_are_encoded_as_perf_encodes_them(tmp_path, table):
         theirs.update(perf_encodings(machine, batch))
     ours = our_encodings(machine, names)
     assert len(ours) == len(names) and all(ours.values())
+    if theirs.get(PERF_REFUSES) == "perf refuses it":
+        assert {row[:4] for row in ours[PERF_REFUSES]} == {(4, 0x100b, 0, 0)}
+        names.remove(PERF_REFUSES)
     assert {name: (ours[name], theirs.get(name)) for name in names
             if ours[name] != theirs.get(name)} == {}
     print(f"\n{table}: {len(names)} events agree with perf")
@@ -100,26 +110,16 @@ def all_tables(arch):
     return [*cpu_ids(arch), *system]
 
 
-# Why a metric may be withheld on a machine that has every PMU.
-EXCEPTIONS = {
-    "retire latency": r"the modifier R",
-}
-
-
-def exception_for(item):
-    reasons = [name for name, pattern in EXCEPTIONS.items() if re.search(pattern, item["reason"])]
-    return reasons[0] if reasons else item["reason"]
-
-
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_every_event_and_metric_resolves(tmp_path, arch):
-    totals, unexpected = collections.Counter(), set()
+    totals = collections.Counter()
     for number, table in enumerate(sample(all_tables(arch), 3)):
         machine = machine_for(tmp_path / str(number), arch, table)
         events = event_names(arch, table)
         metrics = {item["MetricName"] for item in table_objects(arch, table)
                    if "MetricName" in item}
         result = machine.explain(*event_flags(events), "-M", "all")
+        assert {name.lower() for name in metrics} & BUILT_IN <= {"ipc"}
         assert table.endswith("/sys") or result["table"] == table
         assert events <= {event["event"] for event in result["events"]}
         planned = {item["metric"] for item in result["metrics"] + result["withheld"]}
@@ -127,10 +127,9 @@ def test_every_event_and_metric_resolves(tmp_path, arch):
         totals.update(tables=1, events=len(events), metrics=len(metrics))
         for item in result["withheld"]:
             if {item["metric"], item["metric"][:-2]} & metrics:
-                totals[f"withheld: {exception_for(item)}"] += 1
-                unexpected |= {(table, exception_for(item))}
+                assert "a retire latency" in item["reason"], table
+                totals["withheld for a retire latency"] += 1
     print(f"\n{arch}: {dict(totals)}")
-    assert {entry for entry in unexpected if entry[1] not in EXCEPTIONS} == set()
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES[:4])
@@ -149,6 +148,14 @@ def test_promtool_accepts_the_rules_of_every_metric(tmp_path, arch):
         assert recorded + len(named) == len(plan["metrics"])
         totals.update(named, rules=recorded)
     print(f"\n{arch}: {dict(totals)}")
+
+
+@pytest.mark.parametrize("table", CPU_IDS["x86"] if EVERYTHING else ["icelake", "amdzen4"])
+def test_rules_compute_what_the_formulas_do(tmp_path, table):
+    machine = machine_for(tmp_path, "x86", table)
+    names = sample({item["MetricName"] for item in table_objects("x86", table)
+                    if "MetricName" in item} | {"ipc"}, 25)
+    assert_rules_agree(machine, "aggregate: system\nmetrics: " + json.dumps(names))
 
 
 @pytest.mark.parametrize("table, group", [

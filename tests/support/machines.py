@@ -6,8 +6,6 @@ from support.exporter import run
 from support.lab import tables
 
 CASCADE_LAKE = "GenuineIntel-6-55-7"
-SAPPHIRE_RAPIDS = "GenuineIntel-6-8F-8"
-ALDER_LAKE = "GenuineIntel-6-97-2"
 ZEN4 = "AuthenticAMD-25-11-1"
 
 # A CPU id for each table. The tests check that the mapfiles have no other folder.
@@ -166,7 +164,11 @@ def _add_x86_pmus(machine, objects):
 
 
 def _add_arm64_pmus(machine, objects):
-    machine.add_pmu("armv8_pmuv3_0", {"event": "config:0-15"}, cpus="0-3")
+    # Some formulas use architected events that only the driver names.
+    common = {item["EventName"].lower(): f"event={item['EventCode']}"
+              for item in json.loads((tables() / "arm64/common-and-microarch.json").read_text())
+              if int(item["EventCode"], 16) < 0x40}
+    machine.add_pmu("armv8_pmuv3_0", {"event": "config:0-15"}, common, cpus="0-3")
     machine.write("bus/event_source/devices/armv8_pmuv3_0/caps", slots="0x00000005")
     for unit in sorted({item["Unit"] for item in objects if "Unit" in item}):
         identifier = next((item["Compat"] for item in objects

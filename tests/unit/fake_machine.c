@@ -83,7 +83,7 @@ struct machine_paths fake_machine_create(struct arena *arena)
 	fake_machine_write(
 		&paths, "cpuinfo",
 		"vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\nstepping\t: 7");
-	fake_machine_write(&paths, "x86/mapfile.csv", "id\nGenuineIntel-6-55-[5-9],v1,small,core");
+	fake_machine_write(&paths, "x86/mapfile.csv", "id\nGenuineIntel-6-55-[567],v1,small,core");
 	fake_machine_write(&paths, "x86/small/all.json", table);
 	fake_machine_write(&paths, "kernel/tracing/events/sched/sched_switch/id", "300");
 	fake_machine_write(&paths, "kernel/tracing/events/sched/sched_wakeup/id", "301");

@@ -10,7 +10,7 @@ struct named_scope {
 	const struct planned_scope *scope;
 };
 
-struct report {
+struct printout {
 	struct arena *arena;
 	const struct options *options;
 	const struct plan *plan;	/* NULL for a command that has no configuration */
@@ -19,17 +19,19 @@ struct report {
 	int exit_status;
 };
 
-typedef bool report_writer(struct report *report, struct error *err);
+typedef bool printout_writer(struct printout *printout, struct error *err);
 
 /* Each calls the writer under an arena guard, prints what it wrote, and gives the exit status. */
-int report_on_plan(const struct options *options, report_writer *writer);
-int report_without_plan(const struct options *options, report_writer *writer);
+int printout_on_plan(const struct options *options, printout_writer *writer);
+int printout_without_plan(const struct options *options, printout_writer *writer);
 
 /* A line for a terminal: control characters in it are made visible. */
-void report_line(struct report *report, const char *format, ...) printf_like(2, 3);
+void printout_line(struct printout *printout, const char *format, ...) printf_like(2, 3);
 /* The same, broken between words into indented lines. */
-void report_paragraph(struct report *report, int indent, const char *text);
-void report_problem(struct report *report, int indent, const struct error *problem);
+void printout_paragraph(struct printout *printout, int indent, const char *text);
+void printout_problem(struct printout *printout, int indent, const struct error *problem);
+/* The machine that the plan is for. */
+void printout_heading(struct printout *printout);
 /* "host", or "process db". */
-const char *report_scope_title(struct report *report, const struct named_scope *scope);
-const char *report_cpus(struct report *report, const struct cpu_set *cpus);
+const char *printout_scope_title(struct printout *printout, const struct named_scope *scope);
+const char *printout_cpus(struct printout *printout, const struct cpu_set *cpus);

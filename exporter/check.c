@@ -1,0 +1,199 @@
+#include <math.h>
+
+#include "collectors/footprint.h"
+#include "collectors/machine/pmu.h"
+#include "exporter/check_trial.h"
+#include "exporter/commands.h"
+
+/* Groups that differ only in their PMU instance. */
+struct row {
+	const char *pmu, *family, *events;
+	double coverage;
+	size_t nr_instances;
+};
+
+static const char *spell_group(struct printout *printout, const struct counter_set *set,
+			       const struct counter_group *group)
+{
+	const struct counter *leader = &set->counters.items[group->members.items[0]];
+	bool has_braces = group->members.count > 1;
+	struct text out = { .arena = printout->arena };
+
+	text_add(&out, has_braces ? "{" : "");
+	vec_for_each(index, &group->members)
+		text_printf(&out, "%s%s", index == group->members.items ? "" : ", ",
+			    set->counters.items[*index].label);
+	text_add(&out, has_braces ? "}" : "");
+	text_add(&out, leader->attr.kernel.pinned ? " pinned" : "");
+	text_add(&out, leader->attr.kernel.exclusive ? " exclusive" : "");
+	return text_string(&out);
+}
+
+static struct row make_row(struct printout *printout, const struct counter_set *set,
+			   const struct counter_group *group)
+{
+	const struct counter *leader = &set->counters.items[group->members.items[0]];
+	struct pmu pmu = { .name = leader->pmu, .is_uncore = leader->kind == COUNTER_UNCORE };
+
+	return (struct row){
+		.pmu = leader->pmu,
+		.family = arena_strndup(printout->arena, pmu.name, pmu_family_length(&pmu)),
+		.events = spell_group(printout, set, group),
+		.coverage = group->expected_coverage,
+		.nr_instances = 1,
+	};
+}
+
+static void warn_of_no_room(const struct row *row)
+{
+	struct error warning;
+
+	error_set(&warning, ERROR_UNSUPPORTED, "%s seems to have too few free counters for %.300s",
+		  row->family, row->events);
+	error_hint(&warning, "make the group smaller or weak (:W), pin fewer events, or free the "
+			     "NMI watchdog's counter with `sysctl kernel.nmi_watchdog=0`");
+	log_warn(&warning, "a group may never run");
+}
+
+static void write_groups(struct printout *printout, const char *title,
+			 const struct counter_set *set)
+{
+	struct map seen = { .arena = printout->arena };
+	VEC(struct row *) rows = { 0 };
+
+	vec_for_each(group, &set->groups) {
+		struct row row = make_row(printout, set, group);
+		const char *key = arena_printf(printout->arena, "%s %.2f %s", row.family,
+					       row.coverage, row.events);
+		struct row *same = map_get_string(&seen, key);
+
+		if (same && strcmp(same->pmu, row.pmu) != 0) {
+			same->nr_instances++;
+			continue;
+		}
+		vec_push(printout->arena, &rows, arena_copy(printout->arena, &row, sizeof(row)));
+		map_put_string(&seen, key, rows.items[rows.count - 1]);
+	}
+	if (!rows.count)
+		return;
+	text_add(&printout->out, "\n");
+	printout_line(printout, "Groups (%s), with their expected coverage:", title);
+	vec_for_each(entry, &rows) {
+		const struct row *row = *entry;
+		const char *pmu = row->nr_instances == 1
+					  ? row->pmu
+					  : arena_printf(printout->arena, "%zu x %s",
+							 row->nr_instances, row->family);
+
+		printout_line(printout, "  %3.0f%%  %-16s %s", 100 * row->coverage, pmu,
+			      row->events);
+		if (row->coverage == 0)
+			warn_of_no_room(row);
+	}
+}
+
+static void write_all_groups(struct printout *printout)
+{
+	const struct plan *plan = printout->plan;
+
+	write_groups(printout, plan->request->cgroups.enabled ? "host and cgroups" : "host",
+		     plan->host.set);
+	vec_for_each(named, &printout->scopes)
+		if (named->name)
+			write_groups(printout, printout_scope_title(printout, named),
+				     named->scope->set);
+	if (plan->sampling.count)
+		text_add(&printout->out, "\nSampled, each on a counter of its own:\n");
+	vec_for_each(entry, &plan->sampling)
+		printout_line(printout, "  %s", entry->label);
+}
+
+static int warn_if_withheld(const struct error *problem, struct origin origin)
+{
+	if (!problem)
+		return 0;
+	struct error located = *problem;
+	error_at(&located, origin);
+	log_warn(&located, "withheld");
+	return 1;
+}
+
+static int warn_of_withheld(const struct printout *printout)
+{
+	int count = 0;
+
+	vec_for_each(named, &printout->scopes) {
+		vec_for_each(event, &named->scope->events)
+			count += warn_if_withheld(event->problem, event->origin);
+		vec_for_each(metric, &named->scope->metrics)
+			count += warn_if_withheld(metric->problem, metric->origin);
+	}
+	vec_for_each(entry, &printout->plan->sampling)
+		count += warn_if_withheld(entry->problem, entry->request->event.origin);
+	return count;
+}
+
+static void warn_of_summed_sockets(const struct plan *plan)
+{
+	struct error warning;
+
+	vec_for_each(metric, &plan->host.metrics) {
+		if (metric->level != AGGREGATE_SYSTEM || !metric->assumes_one_socket)
+			continue;
+		error_set(&warning, ERROR_UNSUPPORTED,
+			  "the formula of %.100s is written for one socket; over several it is "
+			  "wrong, as it is in perf",
+			  metric->name);
+		error_hint(&warning, "give it `aggregate: socket`");
+		error_at(&warning, metric->origin);
+		log_warn(&warning, "aggregate: system");
+	}
+}
+
+static void write_needs(struct printout *printout)
+{
+	const struct plan *plan = printout->plan;
+	struct footprint needs = footprint_of(printout->arena, plan);
+
+	text_add(&printout->out, "\nIt needs:\n");
+	printout_line(printout, "  %zu file descriptors (fds) for counters", needs.fds);
+	if (plan->processes.count)
+		printout_line(printout,
+			      "  up to %zu more for each thread of a process, and %zu in all",
+			      needs.fds_per_thread, needs.max_process_fds);
+	printout_line(printout, "  %zu series of counts and values", needs.series);
+	if (plan->request->cgroups.enabled)
+		printout_line(printout, "  %zu more for each cgroup, of at most %u",
+			      needs.series_per_cgroup, plan->request->cgroups.limit);
+	if (plan->sampling.count)
+		printout_line(printout, "  up to %zu more for samples", needs.max_sampling_series);
+	printout_line(printout, "  about %.0f KiB of kernel memory",
+		      ceil((double)needs.kernel_bytes / 1024));
+	if (needs.cgroup_kernel_bytes)
+		printout_line(printout, "  of which the cgroups' maps take %.0f KiB",
+			      ceil((double)needs.cgroup_kernel_bytes / 1024));
+}
+
+static bool check(struct printout *printout, struct error *err)
+{
+	const struct plan *plan = printout->plan;
+
+	printout_heading(printout);
+	write_all_groups(printout);
+	write_needs(printout);
+	warn_of_summed_sockets(plan);
+	if (printout->options->open)
+		return check_trial(printout, err);
+	int withheld = warn_of_withheld(printout);
+	text_add(&printout->out, "\nThe configuration is valid.");
+	if (withheld)
+		text_printf(&printout->out, " On this machine, %d of its items cannot be counted.",
+			    withheld);
+	text_add(&printout->out, "\n`check --open` also tries it on this kernel.\n");
+	return true;
+}
+
+int command_check(const struct options *options)
+{
+	return printout_on_plan(options, check);
+}
