@@ -5,17 +5,9 @@
 #include "exporter/privileges.h"
 
 static int (*const commands[NR_SUBCOMMANDS])(const struct options *options) = {
-	[SUBCOMMAND_SERVE] = command_serve,
-
-	[SUBCOMMAND_ONCE] = command_once,
-
-	[SUBCOMMAND_CHECK] = command_check,
-
-	[SUBCOMMAND_LIST] = command_list,
-
-	[SUBCOMMAND_EXPLAIN] = command_explain,
-
-	[SUBCOMMAND_RULES] = command_rules,
+	[SUBCOMMAND_SERVE] = command_serve,	[SUBCOMMAND_ONCE] = command_once,
+	[SUBCOMMAND_CHECK] = command_check,	[SUBCOMMAND_LIST] = command_list,
+	[SUBCOMMAND_EXPLAIN] = command_explain, [SUBCOMMAND_RULES] = command_rules,
 };
 
 static int run(const struct options *options)
@@ -27,10 +19,6 @@ static int run(const struct options *options)
 	if (options->version) {
 		puts("perf_exporter " VERSION);
 		return EXIT_OK;
-	}
-	if (!commands[options->subcommand]) {
-		log_error(NULL, "this build lacks that command");
-		return EXIT_FAILED;
 	}
 	if (options->subcommand == SUBCOMMAND_SERVE) {
 		signal(SIGPIPE, SIG_IGN); /* a server outlives whatever reads its log */
