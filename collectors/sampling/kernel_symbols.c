@@ -3,13 +3,16 @@
 #include <limits.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "collectors/base/cleanup.h"
 #include "collectors/base/clock.h"
 #include "collectors/base/log.h"
 
-/* Modules and BPF programs come and go, but reading kallsyms takes about 0.1 s. */
-#define REFRESH_NS (60 * NS_PER_SECOND)
+/* Modules and BPF programs come and go, but reading kallsyms takes 0.1 s or more. Waiting this many
+ * times as long holds that to 0.1% of a core. */
+#define REFRESH_FACTOR 1000
+#define MIN_REFRESH_NS (60 * NS_PER_SECOND)
 /* kallsyms has no sizes: a function ends at the next symbol, or after this much. */
 #define MAX_FUNCTION_BYTES (64 << 10)
 
@@ -18,6 +21,7 @@ struct kallsyms_job {
 	struct kernel_symbols *kernel;
 	struct kallsyms result;
 	bool complete;
+	uint64_t cost_ns;
 	char path[PATH_MAX];
 };
 
@@ -65,6 +69,7 @@ static bool add_line(struct kallsyms *kallsyms, const char *line)
 static void read_kallsyms(struct job *job)
 {
 	struct kallsyms_job *reading = (struct kallsyms_job *)job;
+	uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	FILE *file = fopen(reading->path, "re");
 	char line[1024];
 
@@ -79,6 +84,7 @@ static void read_kallsyms(struct job *job)
 	symbol_table_seal(&reading->result.functions);
 	symbol_table_seal(&reading->result.modules);
 	malloc_trim(0);
+	reading->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 }
 
 static void adopt_kallsyms(struct job *job)
@@ -92,7 +98,8 @@ static void adopt_kallsyms(struct job *job)
 	struct kallsyms outdated = kernel->known;
 
 	kernel->loading = false;
-	kernel->read_ns = clock_now_ns();
+	kernel->fresh_until_ns =
+		clock_now_ns() + MAX(MIN_REFRESH_NS, REFRESH_FACTOR * reading->cost_ns);
 	if (!reading->complete)
 		return;
 	if (reading->result.hidden && !outdated.hidden)
@@ -127,8 +134,7 @@ bool kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, uint64
 	const char *module = symbol_table_find(&kernel->known.modules, address);
 
 	*place = (struct place){ module ?: "[kernel]", function ?: NAME_UNKNOWN };
-	if ((function && !module) || kernel->known.hidden ||
-	    (kernel->read_ns && now_ns < kernel->read_ns + REFRESH_NS))
+	if ((function && !module) || kernel->known.hidden || now_ns < kernel->fresh_until_ns)
 		return true;
 	if (!kernel->loading)
 		start_reading(kernel);

@@ -16,7 +16,7 @@ struct kernel_symbols {
 	struct loader *loader;
 	const char *procfs;
 	struct kallsyms known;
-	uint64_t read_ns; /* 0: never */
+	uint64_t fresh_until_ns;
 	bool loading;
 };
 

@@ -192,7 +192,8 @@ def opening_blocks(path):
 def test_a_file_that_blocks_holds_up_no_scrape_reload_or_exit(serve, program):
     healthy = Path(shutil.copy(program, f"{program}-healthy"))
     with running(program, "120", mapping=program), opening_blocks(program) as is_blocking:
-        exporter = serve(config())
+        # At exit, LeakSanitizer would wait for the blocked thread to stop.
+        exporter = serve(config(), env={"LSAN_OPTIONS": "detect_leaks=0"})
         wait_for(is_blocking, "the exporter to open the file")
         subprocess.run([healthy, "0.1"], check=True)
         wait_for_symbols(exporter, healthy, "seventy")

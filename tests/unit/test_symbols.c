@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -174,6 +175,44 @@ TEST(kallsyms_names_the_kernel_and_its_modules)
 			   NAME_UNKNOWN);
 }
 
+static sem_t may_end, destroyed;
+
+static void wait_for_leave(struct job *job __attribute__((unused)))
+{
+	sem_wait(&may_end);
+}
+
+static void do_nothing(struct job *job __attribute__((unused)))
+{
+}
+
+static void announce_destruction(struct job *job __attribute__((unused)))
+{
+	sem_post(&destroyed);
+}
+
+TEST(a_stuck_job_holds_up_neither_the_next_nor_the_end)
+{
+	static struct job stuck = { wait_for_leave, NULL, announce_destruction, NULL };
+	static struct job next = { do_nothing, do_nothing, announce_destruction, NULL };
+	struct loader *loader = loader_create();
+	struct job *done;
+
+	sem_init(&may_end, 0, 0);
+	sem_init(&destroyed, 0, 0);
+	loader_take_job(loader, &stuck);
+	loader_take_job(loader, &next);
+	while (!(done = loader_collect(loader)))
+		usleep(10000);
+	assert_ptr_equal(done, &next);
+	loader_finish_jobs(done);
+	sem_wait(&destroyed);
+	loader_destroy(loader);
+	assert_int_equal(sem_trywait(&destroyed), -1);
+	sem_post(&may_end);
+	sem_wait(&destroyed);
+}
+
 static void bench_init(struct bench *bench)
 {
 	*bench = (struct bench){ .files = { .loader = loader_create(), .procfs = "/proc" },
@@ -268,6 +307,7 @@ int main(void)
 		cmocka_unit_test(only_regular_files_are_opened),
 		cmocka_unit_test(of_several_names_the_plainest_is_found_and_none_in_a_gap),
 		cmocka_unit_test(kallsyms_names_the_kernel_and_its_modules),
+		cmocka_unit_test(a_stuck_job_holds_up_neither_the_next_nor_the_end),
 		cmocka_unit_test(a_process_that_was_already_running_is_found_in_procfs),
 		cmocka_unit_test(a_sample_is_named_by_what_was_mapped_at_its_time),
 		cmocka_unit_test(processes_that_come_and_go_leave_nothing_behind),
