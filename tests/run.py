@@ -104,7 +104,8 @@ def x86_guest(kernel: str) -> Tally:
 
 def own_boot(name: str, *settings: str) -> Tally:
     """tests/guest/NAME, which takes the whole guest over."""
-    return pytest(name, ["env", *settings, GUEST_PYTEST, f"tests/guest/{name}"])
+    return pytest(name, ["env", *settings, GUEST_PYTEST, "--kernel", "6.1",
+                         f"tests/guest/{name}"])
 
 
 SUITES: dict[str, Callable[[], Tally]] = {

@@ -35,6 +35,7 @@ data:
     interval: 15s
     metrics:
     - ipc
+    - frequency
 ---
 apiVersion: apps/v1
 kind: DaemonSet

@@ -10,7 +10,7 @@ image:
 config:
   interval: 15s
   events: [cpu-clock, context-switches, cpu-migrations, page-faults]
-  metrics: [ipc]
+  metrics: [ipc, frequency]
   cgroups:
     kubernetes: true
     events: [cycles, instructions, cpu-clock, context-switches]
