@@ -1,4 +1,5 @@
 """Runs the exporter for a test, and checks every scrape against the rules of the exposition."""
+import contextlib
 import http.client
 import os
 import re
@@ -136,6 +137,23 @@ class Exporter:
 
     def fd_count(self):
         return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def resident_bytes(self):
+        pages = Path(f"/proc/{self.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGESIZE")
+
+    @property
+    def is_sanitized(self):
+        """Sanitizers hold freed memory back, so the resident size then says nothing."""
+        return bool(re.search(r"lib[at]san", Path(f"/proc/{self.pid}/maps").read_text()))
+
+    @contextlib.contextmanager
+    def stopped(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def stop(self):
         """Ends it as a service manager would. Sanitizers report through the exit status."""

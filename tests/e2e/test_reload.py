@@ -1,0 +1,149 @@
+"""Changing the configuration, and a machine that changes, while counting goes on."""
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.exporter import Scrape
+from support.workload import MARKED_SIZE, MARKED_WRITES
+
+
+def succeeded(scrape):
+    return scrape.total("perf_exporter_config_last_reload_successful")
+
+
+@pytest.mark.concurrent
+def test_two_hundred_reloads_under_load_lose_nothing(serve, cgroups, puppet):
+    writer = puppet(f"join {cgroups.make('w')}")
+    neighbours = ["cs", "faults, cpu-clock", "'{cs,migrations}'", "minor-faults"]
+    # With two events on one tracepoint and CPU, the kernel can skip one of them when it is
+    # interrupted to start a third. So the process counts the same calls by another tracepoint.
+    returns = f"{{event: 'syscalls:sys_exit_write', name: marked, filter: 'ret == {MARKED_SIZE}'}}"
+
+    def config(number):
+        others = neighbours[number % len(neighbours)]
+        return f"""
+            max_age: 0
+            interval: {50 + number % 3}ms
+            events: [{others}, {MARKED_WRITES}]
+            cgroups: {{match: ['{cgroups.name}/*'], events: [{MARKED_WRITES}]}}
+            processes: [{{name: w, pid: {writer.pid}, events: [{returns}, {others}]}}]
+        """
+
+    exporter = serve(config(0))
+    done, written, scrapes = threading.Event(), [], []
+
+    def write():
+        while not done.is_set():
+            writer.do(f"write 2000 {MARKED_SIZE}", "sleep 1")
+            written.append(2000)
+
+    def scrape():
+        while not done.wait(0.01):
+            scrapes.append(exporter.get("/metrics"))
+
+    threads = [threading.Thread(target=write), threading.Thread(target=scrape)]
+    for thread in threads:
+        thread.start()
+    try:
+        for number in range(1, 201):
+            assert exporter.reload(config(number))
+            if number == 40:
+                fds, resident = exporter.fd_count(), exporter.resident_bytes()
+        assert all(thread.is_alive() for thread in threads)
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+    assert {response.status for response in scrapes} == {200}
+    last = exporter.scrape()
+    for family, labels in (("perf_events_total", {}), ("perf_process_events_total", {}),
+                           ("perf_cgroup_events_total", {"cgroup": f"{cgroups.name}/w"})):
+        totals = [Scrape(response.body.decode()).total(family, event="marked", **labels)
+                  for response in scrapes[::len(scrapes) // 20 + 1]]
+        assert totals == sorted(totals)
+        assert last.total(family, event="marked", **labels) == sum(written)
+    assert abs(exporter.fd_count() - fds) <= 2  # a scrape may have been open
+    assert exporter.is_sanitized or exporter.resident_bytes() < resident + 500e3
+
+
+def test_totals_survive_a_change_of_backend_and_of_the_cgroups_events(serve, cgroups, puppet):
+    writer = puppet(f"join {cgroups.make('w')}")
+    host = f"max_age: 0\nevents: [{MARKED_WRITES}]\n"
+
+    def section(events):
+        return f"cgroups: {{match: ['{cgroups.name}/*'], events: [{events}]}}"
+
+    exporter = serve(host)
+    for step, (more, backend) in enumerate([
+            ("bpf_counter_events: [marked]", "bpf"), ("", "perf"), (section(MARKED_WRITES), "bpf"),
+            (section(f"cs, {MARKED_WRITES}"), "bpf")], 1):
+        assert exporter.reload(host + more)
+        writer.write_marked(100)
+        assert (exporter.scrape().count("marked"), exporter.last.backend("marked")) == (100 * step,
+                                                                                        backend)
+    assert exporter.last.total("perf_cgroup_events_total", event="marked",
+                               cgroup=f"{cgroups.name}/w") == 200
+
+
+@pytest.mark.parametrize("bad, cause", [("events: [cs", "config.yaml:"), ("", "config.yaml"),
+                                        ("evnets: [cs]", "events")])
+def test_a_bad_file_leaves_the_old_configuration_serving(serve, bad, cause):
+    exporter = serve("max_age: 0\nevents: [cpu-clock]")
+    before = exporter.scrape().count("cpu-clock")
+    assert not exporter.reload(bad)
+    assert exporter.scrape().count("cpu-clock") > before and succeeded(exporter.last) == 0
+    assert cause in exporter.log().splitlines()[-1]
+    assert cause in exporter.get("/").body.decode()
+    assert exporter.reload("events: [cs]")
+    assert succeeded(exporter.scrape()) == 1
+    assert not exporter.last.select("perf_events_total", event="cpu-clock")
+
+
+def test_running_out_of_descriptors_leaves_the_old_configuration_serving(serve):
+    exporter = serve("events: [cs]", prefix=["prlimit", "--nofile=128:128"])
+    fds = exporter.fd_count()
+    assert not exporter.reload(
+        f"events: [{', '.join(f'cpu-clock/config1={i}/' for i in range(200))}]")
+    assert exporter.fd_count() == fds
+    assert "the limit is 128" in exporter.log()
+    assert exporter.scrape().status("cs") == "counting"
+
+
+def test_an_edit_and_a_swapped_symlink_take_effect_without_a_signal(serve, tmp_path):
+    """The second is how the kubelet updates a ConfigMap."""
+    for version, event in (("v1", "cs"), ("v2", "migrations")):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "config.yaml").write_text(f"events: [{event}]")
+    (tmp_path / "..data").symlink_to("v1")
+    (tmp_path / "mounted.yaml").symlink_to("..data/config.yaml")
+    edited, swapped = serve("events: [cs]"), serve(None, "--config.file", tmp_path / "mounted.yaml")
+    edited.config_path.write_text("events: [migrations]")
+    (tmp_path / "..next").symlink_to("v2")
+    os.replace(tmp_path / "..next", tmp_path / "..data")
+    for exporter in (edited, swapped):
+        exporter.scrape_until(lambda scrape: scrape.select("perf_events_total", event="migrations"),
+                              "the new event")
+
+
+def test_a_pmu_and_a_tracepoint_that_appear_late_are_counted(serve, tmp_path):
+    sysfs, tracefs = tmp_path / "sys", tmp_path / "tracing"
+    (sysfs / "bus/event_source/devices").mkdir(parents=True)
+    (sysfs / "devices").symlink_to("/sys/devices")
+    (tracefs / "events").mkdir(parents=True)
+    exporter = serve("interval: 50ms\nevents: [late/config=0/, 'sched:sched_switch']",
+                     "--path.sysfs", sysfs, "--path.tracefs", tracefs)
+    assert len(exporter.scrape().select("perf_event_status", status="unknown")) == 2
+    (tmp_path / "late").mkdir()
+    (tmp_path / "late/type").write_text("1\n")
+    (tmp_path / "late").rename(sysfs / "bus/event_source/devices/late")
+    exporter.scrape_until(lambda scrape: scrape.status("late/config=0/") == "counting", "the PMU")
+    (tmp_path / "sched/sched_switch").mkdir(parents=True)
+    shutil.copy(Path("/sys/kernel/tracing/events/sched/sched_switch/id"),
+                tmp_path / "sched/sched_switch")
+    (tmp_path / "sched").rename(tracefs / "events/sched")
+    exporter.scrape_until(
+        lambda scrape: scrape.status("sched:sched_switch") == "counting"
+        and scrape.count("sched:sched_switch") > 0, "the tracepoint")

@@ -1,0 +1,216 @@
+/* Does known amounts of work on command. Each line of standard input is answered, when it is
+ * done, with a number: the time that it took, in nanoseconds.
+ *
+ *   write COUNT SIZE      calls write() on /dev/null
+ *   threads COUNT         starts threads that wait for `fault`
+ *   fault PAGES           each of those threads, or else the main one, touches new pages
+ *   spin MS               uses that much CPU time
+ *   sleep MS
+ *   pin CPU
+ *   name COMM
+ *   join CGROUP           moves to that folder's cgroup
+ *   pingpong ROUNDS [CGROUP]   trades a byte with a child, which is in that cgroup
+ *   visit COUNT PREFIX    joins PREFIX0, PREFIX1, ... in turn
+ *   churn COUNT PREFIX    makes and removes those cgroups
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "collectors/base/clock.h"
+
+static pthread_barrier_t barrier;
+static long nr_threads, pages_each;
+
+static void must(long result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+}
+
+static void do_write(long count, const char *size)
+{
+	static char zeros[1 << 16];
+	int fd = open("/dev/null", O_WRONLY);
+
+	while (count--)
+		must(write(fd, zeros, strtoul(size, NULL, 10)), "write");
+	close(fd);
+}
+
+static void touch_pages(void)
+{
+	size_t page = sysconf(_SC_PAGESIZE), size = pages_each * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	must(memory == MAP_FAILED ? -1 : 0, "mmap");
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t at = 0; at < size; at += page)
+		((volatile char *)memory)[at] = 1;
+	munmap(memory, size);
+}
+
+static void *run_thread(void *unused)
+{
+	for (;;) {
+		pthread_barrier_wait(&barrier);
+		pthread_barrier_wait(&barrier);
+		touch_pages();
+	}
+	return unused;
+}
+
+static void start_threads(long count)
+{
+	pthread_t thread;
+
+	nr_threads = count;
+	pthread_barrier_init(&barrier, NULL, count + 1);
+	while (count--)
+		must(-pthread_create(&thread, NULL, run_thread, NULL), "pthread_create");
+	pthread_barrier_wait(&barrier);
+}
+
+static void do_fault(long pages)
+{
+	pages_each = pages;
+	if (!nr_threads) {
+		touch_pages();
+		return;
+	}
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+}
+
+static void spin(long ms)
+{
+	uint64_t end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ms * NS_PER_MS;
+
+	while (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+		for (volatile int i = 0; i < 10000; i++)
+			;
+}
+
+static void pin(long cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	must(sched_setaffinity(0, sizeof(set), &set), "pin");
+}
+
+static void join(const char *cgroup)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup);
+	int fd = open(path, O_WRONLY);
+	must(write(fd, "0", 1), path);
+	close(fd);
+}
+
+/* The time of the rounds alone. */
+static uint64_t pingpong(long rounds, const char *cgroup)
+{
+	int ping[2], pong[2];
+	char byte = 0;
+
+	must(pipe(ping) | pipe(pong), "pipe");
+	if (!fork()) {
+		close(ping[1]);
+		if (*cgroup)
+			join(cgroup);
+		while (write(pong[1], &byte, 1) == 1 && read(ping[0], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	must(read(pong[0], &byte, 1), "read");
+	uint64_t began_ns = clock_now_ns();
+	while (rounds--) {
+		must(write(ping[1], &byte, 1), "write");
+		must(read(pong[0], &byte, 1), "read");
+	}
+	uint64_t took_ns = clock_now_ns() - began_ns;
+	for (int i = 0; i < 2; i++) {
+		close(ping[i]);
+		close(pong[i]);
+	}
+	wait(NULL);
+	return took_ns;
+}
+
+static void churn(const char *path)
+{
+	must(mkdir(path, 0755), path);
+	must(rmdir(path), path);
+}
+
+static void for_each_numbered(long count, const char *prefix, void (*act)(const char *path))
+{
+	char path[PATH_MAX];
+
+	for (long i = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "%s%ld", prefix, i);
+		act(path);
+	}
+}
+
+static uint64_t obey(const char *verb, char *rest)
+{
+	uint64_t began_ns = clock_now_ns();
+	char *last;
+	long number = strtol(rest, &last, 10);
+
+	last += *last == ' ';
+	if (!strcmp(verb, "pingpong"))
+		return pingpong(number, last);
+	if (!strcmp(verb, "write"))
+		do_write(number, last);
+	else if (!strcmp(verb, "threads"))
+		start_threads(number);
+	else if (!strcmp(verb, "fault"))
+		do_fault(number);
+	else if (!strcmp(verb, "spin"))
+		spin(number);
+	else if (!strcmp(verb, "sleep"))
+		usleep(number * 1000);
+	else if (!strcmp(verb, "pin"))
+		pin(number);
+	else if (!strcmp(verb, "name"))
+		must(prctl(PR_SET_NAME, rest), "name");
+	else if (!strcmp(verb, "join"))
+		join(rest);
+	else if (!strcmp(verb, "visit"))
+		for_each_numbered(number, last, join);
+	else if (!strcmp(verb, "churn"))
+		for_each_numbered(number, last, churn);
+	else
+		errx(1, "unknown command %s", verb);
+	return clock_now_ns() - began_ns;
+}
+
+int main(void)
+{
+	char line[PATH_MAX];
+
+	setlinebuf(stdout);
+	while (fgets(line, sizeof(line), stdin)) {
+		char *rest = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		const char *verb = strsep(&rest, " ");
+		printf("%llu\n", (unsigned long long)obey(verb, rest ?: ""));
+	}
+	return 0;
+}
