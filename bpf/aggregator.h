@@ -40,7 +40,8 @@ struct cgroup_cpu {
 	__u32 active;	 /* 0 outside `cpus`, and until the first flush */
 	__u64 lines_used;
 	__u64 failed_reads, too_deep;
-	__u64 padding[3];
+	__s32 pid; /* of the task on the CPU */
+	__u32 padding[5];
 	struct cgroup_memo memo[CGROUP_MEMO_ENTRIES];
 	__u64 last[]; /* a row: the counters when the slot was last charged */
 };

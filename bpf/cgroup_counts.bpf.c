@@ -195,6 +195,13 @@ static __always_inline void enter(struct cgroup_cpu *state, __u32 cpu, struct cg
 	state->slot = slot;
 }
 
+/* Sets the slot without charging the old one. */
+static __always_inline void assume(struct cgroup_cpu *state, struct cgroup *cgroup, __u64 id)
+{
+	state->slot = slot_of(state, cgroup, id);
+	state->cgroup_id = id;
+}
+
 static __always_inline struct cgroup *current_cgroup(void)
 {
 	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
@@ -210,7 +217,13 @@ int on_sched_switch(__u64 *arguments)
 
 	if (!state || !state->active)
 		return 0;
+	struct task_struct *previous = (struct task_struct *)arguments[1];
 	struct task_struct *next = (struct task_struct *)arguments[2];
+	/* Some sandboxes' kernels do not show BPF every switch. If this is not the task that we saw
+	 * come on, it is still the best guess at who has been running. */
+	if (previous->pid != state->pid)
+		assume(state, previous->cgroups->dfl_cgrp, previous->cgroups->dfl_cgrp->kn->id);
+	state->pid = next->pid;
 	struct cgroup *cgroup = next->cgroups->dfl_cgrp;
 	__u64 id = cgroup->kn->id;
 	if (id != state->cgroup_id)
@@ -232,14 +245,14 @@ int flush(struct bpf_raw_tracepoint_args *context)
 		state->memo[i].id = 0; /* `slots` may have changed */
 	if (cpu == bpf_get_smp_processor_id()) {
 		__u64 id = bpf_get_current_cgroup_id();
-		__u32 slot = slot_of(state, current_cgroup(), id);
+		int pid = (int)bpf_get_current_pid_tgid();
 
-		if (!state->active)
-			state->slot = slot;
+		if (!state->active || pid != state->pid)
+			assume(state, current_cgroup(), id);
 		take_readings(cpu);
 		charge(state, cpu, true);
-		state->cgroup_id = id;
-		state->slot = slot;
+		assume(state, current_cgroup(), id);
+		state->pid = pid;
 		state->active = 1;
 	}
 	for (__u32 way = 0; way < CGROUP_CACHE_LINES; way++)
@@ -323,8 +336,10 @@ int on_cgroup_attach_task(__u64 *arguments)
 
 	if (!notice)
 		return 0;
-	if (state && state->active)
+	if (state && state->active) {
 		enter(state, cpu, current_cgroup(), bpf_get_current_cgroup_id());
+		state->pid = (int)bpf_get_current_pid_tgid();
+	}
 	/* The field's size differs between kernels. */
 	bool runs_elsewhere = bpf_core_field_exists(task->on_cpu) &&
 			      BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&

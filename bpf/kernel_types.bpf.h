@@ -34,6 +34,7 @@ struct signal_struct {
 
 struct task_struct {
 	int on_cpu;
+	int pid;
 	struct css_set *cgroups;
 	struct signal_struct *signal;
 };

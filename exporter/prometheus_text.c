@@ -39,7 +39,7 @@ void prometheus_add_label(struct text *out, const char *name, const char *value)
 void prometheus_add_value(struct text *out, double value)
 {
 	if (value != 0 && !(value >= 1e-3 && value < 1e19)) {
-		text_printf(out, " %.9g\n", value);
+		text_printf(out, value >= 1e19 ? " %.0f\n" : " %.9g\n", value);
 		return;
 	}
 	uint64_t whole = (uint64_t)value;

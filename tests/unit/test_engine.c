@@ -1,0 +1,209 @@
+/* Reloads on the real kernel while each allocation, or each perf_event_open, fails in turn.
+ * LeakSanitizer judges the memory. */
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "collectors/base/cleanup.h"
+#include "collectors/machine/capability.h"
+#include "exporter/engine.h"
+#include "tests/unit/failing_allocator.h"
+
+#define BEFORE                                                                                     \
+	"interval: 20ms\nevents: [cs, 'faults:b']\n"                                               \
+	"cgroups: {match: ['/*'], events: [cs], limit: 8}\n"                                       \
+	"processes: [{name: a, pid: %d, events: [cs]}]\n"
+#define AFTER                                                                                      \
+	"interval: 20ms\nevents: [cs, cpu-clock, '{migrations,minor-faults}', 'major-faults:b']\n" \
+	"metrics: [{name: m, expr: faults / cs}]\n"                                                \
+	"cgroups: {match: ['/*'], events: [cs, faults], limit: 8}\n"                               \
+	"processes: [{name: a, pid: %d, events: [cs, faults]}]\n"
+
+static long opens_left = -1;
+static int open_errno;
+
+long __real_syscall(long number, long a, long b, long c, long d, long e);
+long __wrap_syscall(long number, long a, long b, long c, long d, long e)
+{
+	if (number != SYS_perf_event_open || opens_left < 0 || opens_left--)
+		return __real_syscall(number, a, b, c, d, e);
+	errno = open_errno;
+	return -1;
+}
+
+struct rig {
+	char path[32];
+	struct options options;
+	struct engine engine;
+};
+
+static void write_config(const struct rig *rig, bool after)
+{
+	FILE *file = fopen(rig->path, "we");
+
+	fprintf(file, after ? AFTER : BEFORE, getpid());
+	fclose(file);
+}
+
+static void rig_init(struct rig *rig)
+{
+	struct error err;
+
+	if (!capability_held(CAP_SYS_ADMIN)) {
+		print_message("counting whole CPUs through BPF needs root\n");
+		skip();
+	}
+	*rig = (struct rig){ .path = "/tmp/test_engine.XXXXXX" };
+	close(mkstemp(rig->path));
+	rig->options.config_file = rig->path;
+	rig->options.paths = (struct machine_paths){ .sysfs = "/sys", .procfs = "/proc" };
+	log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
+	write_config(rig, false);
+	engine_init(&rig->engine, &rig->options, false);
+	assert_true(engine_open(&rig->engine, setup_create(&rig->options, NULL, &err), &err));
+	engine_start(&rig->engine);
+	write_config(rig, true);
+}
+
+static void rig_deinit(struct rig *rig)
+{
+	engine_deinit(&rig->engine);
+	unlink(rig->path);
+}
+
+static int count_fds(void)
+{
+	auto_release(close_folder) DIR *fds = opendir("/proc/self/fd");
+	int count = 0;
+
+	while (readdir(fds))
+		count++;
+	return count;
+}
+
+static const struct snapshot *fresh_snapshot(struct rig *rig)
+{
+	collector_read(rig->engine.collector);
+	return collector_snapshot(rig->engine.collector);
+}
+
+/* Gives the number of reloads that failed before one went through. */
+static int reload_until_it_works(struct rig *rig, long *countdown)
+{
+	const struct collector *old = rig->engine.collector;
+	int fds = count_fds();
+
+	for (int failing = 0;; failing++) {
+		struct error err;
+
+		*countdown = failing;
+		bool reloaded = engine_reload(&rig->engine, &err);
+		*countdown = -1;
+		if (reloaded)
+			return failing;
+		assert_int_equal(err.kind, ERROR_EXHAUSTED);
+		assert_ptr_equal(rig->engine.collector, old);
+		assert_int_equal(count_fds(), fds);
+		assert_true(snapshot_all_counting(fresh_snapshot(rig)));
+	}
+}
+
+static void run_an_interval(struct rig *rig)
+{
+	uint64_t closed_ns = collector_snapshot(rig->engine.collector)->times.closed_ns;
+	struct pollfd fds[1];
+
+	while (collector_snapshot(rig->engine.collector)->times.closed_ns == closed_ns)
+		engine_wait(&rig->engine, fds, 0, UINT64_MAX);
+}
+
+/* Once nothing can be refused any more, a reload goes through, and mends later what it lacked. */
+static void fail_each_in_turn(long *countdown, int at_least)
+{
+	int fds = count_fds();
+	long failing = 0;
+
+	for (bool injected = true; injected; failing++) {
+		struct rig rig;
+		struct error err;
+
+		rig_init(&rig);
+		if (!failing) {
+			failing = reload_until_it_works(&rig, countdown);
+			assert_true(failing >= at_least);
+		} else {
+			*countdown = failing;
+			assert_true(engine_reload(&rig.engine, &err));
+			injected = *countdown < 0;
+			*countdown = -1;
+		}
+		run_an_interval(&rig);
+		assert_true(snapshot_all_counting(fresh_snapshot(&rig)));
+		rig_deinit(&rig);
+		assert_int_equal(count_fds(), fds);
+	}
+}
+
+TEST(a_reload_without_memory_keeps_the_old_configuration)
+{
+	fail_each_in_turn(&allocations_left, 10);
+}
+
+TEST(a_reload_without_descriptors_keeps_the_old_configuration)
+{
+	open_errno = EMFILE;
+	fail_each_in_turn(&opens_left, 10);
+}
+
+TEST(any_other_refusal_becomes_a_status)
+{
+	static const struct {
+		int errnum;
+		enum status status;
+	} cases[] = { { EACCES, STATUS_DENIED },
+		      { ENOENT, STATUS_UNSUPPORTED },
+		      { EBUSY, STATUS_FAILED } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig rig;
+		struct error err;
+
+		rig_init(&rig);
+		open_errno = cases[i].errnum;
+		opens_left = 4 * (long)i;
+		assert_true(engine_reload(&rig.engine, &err));
+		assert_true(snapshot_has_status(fresh_snapshot(&rig), cases[i].status));
+		assert_true(snapshot_has_status(fresh_snapshot(&rig), STATUS_COUNTING));
+		rig_deinit(&rig);
+	}
+}
+
+TEST(a_reading_and_its_text_allocate_nothing)
+{
+	auto_release(text_deinit) struct text page = { 0 };
+	struct rig rig;
+
+	rig_init(&rig);
+	for (int round = 0; round < 3; round++) {
+		allocations_left = 1000;
+		fresh_snapshot(&rig);
+		exposition_render(rig.engine.exposition, NULL, &page);
+	}
+	long used = 1000 - allocations_left;
+	allocations_left = -1;
+	assert_int_equal(used, 0);
+	rig_deinit(&rig);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_reload_without_memory_keeps_the_old_configuration),
+		cmocka_unit_test(a_reload_without_descriptors_keeps_the_old_configuration),
+		cmocka_unit_test(any_other_refusal_becomes_a_status),
+		cmocka_unit_test(a_reading_and_its_text_allocate_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
