@@ -17,8 +17,10 @@ COMMANDS = {
     "vendor": f"{ONCE} -e INST_RETIRED:u,r8:u -- ./loop",
     "bpf": f"{ONCE} -e instructions:ub -a -- ./loop",
     "served": """
-        ./perf_exporter --web.listen-address 127.0.0.1:10358 -e cycles,branch-misses 2>/tmp/log &
-        until wget -qO /dev/null http://127.0.0.1:10358/-/ready 2>/dev/null; do sleep 1; done
+        ./perf_exporter --web.listen-address 127.0.0.1:10358 -e cycles,branch-misses &
+        until wget -qO /dev/null http://127.0.0.1:10358/-/ready 2>/dev/null; do
+            kill -0 $! && sleep 1 || exit
+        done
         sleep 1
         wget -qO- http://127.0.0.1:10358/metrics
         kill $! && wait $!""",
