@@ -5,7 +5,7 @@
 
 #define AGGREGATOR_MAX_EVENTS 256
 #define CGROUP_MAX_EVENTS 64
-#define CGROUP_MAX_DEPTH 512
+#define CGROUP_MAX_DEPTH 2048  /* as deep as a path of PATH_MAX goes */
 #define CGROUP_PATH_BYTES 1024 /* what the kernel's tracepoints keep of a path */
 #define CGROUP_CACHE_LINES 64  /* for each CPU; one bit of a __u64 each */
 #define CGROUP_MEMO_ENTRIES 64

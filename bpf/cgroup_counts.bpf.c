@@ -10,6 +10,7 @@
 
 #include "bpf/kernel_types.bpf.h"
 
+#define LEVELS_PER_STAGE 16
 #define MAX_WORDS (3 * CGROUP_MAX_EVENTS)
 
 SHARED_ARRAY(cpus);   /* by CPU: struct cgroup_cpu */
@@ -34,52 +35,70 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } notices SEC(".maps");
 
+struct scratch {
+	struct cgroup *ancestor; /* where a climb has got to */
+	int levels;		 /* and how far that is */
+	struct cgroup_notice notice;
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct cgroup_notice);
-} draft SEC(".maps");
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
 
-/* The verifier lets only numbers into a function that it checks on its own. */
-static __always_inline __u64 address_of(const void *pointer)
+enum climb_goal {
+	GOAL_SLOT,
+	GOAL_DEPTH
+};
+enum {
+	CLIMB_GOES_ON = -1,
+	CLIMB_PAST_THE_TOP = -2
+};
+
+/* One stage of a climb. Stages keep the verifier's work small at any depth. */
+__noinline int climb_stage(enum climb_goal goal)
 {
-	__u64 address = 0;
+	struct scratch *scratch = array_at(&scratches, 0);
 
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
+	for (int i = 0; scratch && i < LEVELS_PER_STAGE; i++) {
+		struct cgroup *cgroup = scratch->ancestor;
 
-/* Negative if the walk gave up. */
-__noinline int find_slot(__u64 cgroup_address)
-{
-	/* A cgroup begins with its own state, whose parent is the parent cgroup's. */
-	struct cgroup *cgroup = (struct cgroup *)cgroup_address;
-
-	for (int depth = 0; depth < CGROUP_MAX_DEPTH; depth++) {
+		if (!cgroup)
+			return CLIMB_PAST_THE_TOP;
 		__u64 id = BPF_CORE_READ(cgroup, kn, id);
-		__u32 *slot = bpf_map_lookup_elem(&slots, &id);
-
+		__u32 *slot = goal == GOAL_SLOT ? bpf_map_lookup_elem(&slots, &id) : NULL;
 		if (slot)
 			return (int)*slot;
-		cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
-		if (!cgroup)
-			return CGROUP_SLOT_OTHER;
+		if (goal == GOAL_DEPTH && id == settings.root_id)
+			return scratch->levels;
+		/* A cgroup begins with its own state, whose parent is the parent cgroup's. */
+		scratch->ancestor = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
+		scratch->levels++;
 	}
-	return -1;
+	return CLIMB_GOES_ON;
 }
 
-/* Negative if the cgroup is not below the root. */
-__noinline int find_depth(__u64 cgroup_address)
+__noinline int climb_stages(enum climb_goal goal)
 {
-	struct cgroup *cgroup = (struct cgroup *)cgroup_address;
+	int found = CLIMB_GOES_ON;
 
-	for (int depth = 0; cgroup && depth < CGROUP_MAX_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == settings.root_id)
-			return depth;
-		cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
-	}
-	return -1;
+	for (int i = 0; found == CLIMB_GOES_ON && i < CGROUP_MAX_DEPTH / LEVELS_PER_STAGE; i++)
+		found = climb_stage(goal);
+	return found;
+}
+
+/* The slot of the nearest ancestor that has one, or the depth below the root. */
+static __always_inline int climb(struct cgroup *cgroup, enum climb_goal goal)
+{
+	struct scratch *scratch = array_at(&scratches, 0);
+
+	if (!scratch)
+		return CLIMB_GOES_ON;
+	scratch->ancestor = cgroup;
+	scratch->levels = 0;
+	return climb_stages(goal);
 }
 
 static __always_inline __u32 slot_of(struct cgroup_cpu *state, struct cgroup *cgroup, __u64 id)
@@ -89,9 +108,9 @@ static __always_inline __u32 slot_of(struct cgroup_cpu *state, struct cgroup *cg
 		&state->memo[(id * 0x9e3779b97f4a7c15 >> 58) % CGROUP_MEMO_ENTRIES];
 
 	if (memo->id != id) {
-		int slot = find_slot(address_of(cgroup));
+		int slot = climb(cgroup, GOAL_SLOT);
 
-		state->too_deep += slot < 0;
+		state->too_deep += slot == CLIMB_GOES_ON;
 		memo->id = id;
 		memo->slot = slot < 0 ? CGROUP_SLOT_OTHER : slot;
 	}
@@ -121,8 +140,10 @@ __noinline int evict(__u32 line_index)
 static __always_inline void charge_word(struct cgroup_cpu *state, struct cgroup_line *line,
 					__u64 word, __u64 now)
 {
+	barrier_var(word); /* so that the verifier sees this very copy checked */
+	if (word >= settings.nr_words)
+		return;
 	__u64 before = state->last[word];
-
 	if (now > before)
 		line->words[word] += now - before;
 	state->last[word] = now;
@@ -137,7 +158,7 @@ __noinline int charge_event(__u32 cpu, __u32 event, __u64 word, __u32 flushing)
 	long error;
 
 	barrier_var(index);
-	if (!state || index >= settings.nr_events || word >= settings.nr_words)
+	if (!state || index >= settings.nr_events)
 		return 0;
 	if (flushing) {
 		struct aggregator_reading *taken = array_at(&readings, cpu);
@@ -275,10 +296,11 @@ static __always_inline bool send(struct cgroup_notice *notice, __u64 size)
 /* NULL for a cgroup of a version 1 hierarchy. */
 static __always_inline struct cgroup_notice *begin_notice(struct cgroup *cgroup, __u32 kind)
 {
-	struct cgroup_notice *notice = array_at(&draft, 0);
+	struct scratch *scratch = array_at(&scratches, 0);
 
-	if (!notice || cgroup->root->hierarchy_id)
+	if (!scratch || cgroup->root->hierarchy_id)
 		return NULL;
+	struct cgroup_notice *notice = &scratch->notice;
 	notice->id = cgroup->kn->id;
 	notice->kind = kind;
 	notice->slot = CGROUP_SLOT_OTHER;
@@ -293,7 +315,7 @@ int on_cgroup_mkdir(__u64 *arguments)
 {
 	struct cgroup_notice *notice = begin_notice((struct cgroup *)arguments[0], CGROUP_BORN);
 	__u32 slot = CGROUP_SLOT_OTHER;
-	int depth = notice ? find_depth(address_of((void *)arguments[0])) : -1;
+	int depth = notice ? climb((struct cgroup *)arguments[0], GOAL_DEPTH) : -1;
 
 	if (!notice || depth < 0)
 		return 0;
@@ -343,7 +365,7 @@ int on_cgroup_attach_task(__u64 *arguments)
 	/* The field's size differs between kernels. */
 	bool runs_elsewhere = bpf_core_field_exists(task->on_cpu) &&
 			      BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) &&
-			      address_of(task) != bpf_get_current_task();
+			      task->pid != (int)bpf_get_current_pid_tgid();
 	if (runs_elsewhere || (whole_process && task->signal->nr_threads > 1))
 		send(notice, NOTICE_HEAD_BYTES);
 	return 0;

@@ -11,9 +11,6 @@
 /* The kernel's own cost for an entry of a hash map. */
 #define HASH_ENTRY_BYTES 96
 
-/* The verifier cannot tell that the last event is untimed, and wants room for its times. */
-#define SLACK_WORDS 2
-
 struct sizes {
 	size_t row, line, cpu, status;
 	size_t nr_ids; /* cgroups past the limit are listed too, with no slot of their own */
@@ -29,12 +26,11 @@ static size_t first_word(uint64_t timed, size_t event)
 static struct sizes sizes_of(struct cgroup_program_shape shape)
 {
 	size_t row = first_word(shape.timed, shape.nr_events) * sizeof(__u64);
-	size_t slack = SLACK_WORDS * sizeof(__u64);
 
 	return (struct sizes){
 		.row = row,
-		.line = sizeof(struct cgroup_line) + row + slack,
-		.cpu = sizeof(struct cgroup_cpu) + row + slack,
+		.line = sizeof(struct cgroup_line) + row,
+		.cpu = sizeof(struct cgroup_cpu) + row,
 		.status = sizeof(struct cgroup_status) + shape.nr_slots,
 		.nr_ids = 2 * shape.nr_slots,
 	};

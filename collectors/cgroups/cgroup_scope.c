@@ -221,16 +221,16 @@ void cgroup_scope_before_reading(struct cgroup_scope *scope, bool closes_window)
 /* Times that scale a count as the host's was scaled in this reading. */
 static struct reading coverage_of(const struct meter_range *range, const struct meter *meters)
 {
-	double corrected = 0, raw = 0;
+	struct span host = { 0 };
 
 	for (size_t i = 0, count = meter_range_size(range); i < count; i++) {
-		corrected += meters[range->first + i].gain.count;
-		raw += (double)meters[range->first + i].gain.raw.value;
+		host.count += meters[range->first + i].gain.count;
+		reading_add(&host.raw, meters[range->first + i].gain.raw);
 	}
-	return (struct reading){
-		.enabled_ns = (uint64_t)(raw > 0 ? corrected / raw * FULL_COVERAGE : FULL_COVERAGE),
-		.running_ns = FULL_COVERAGE,
-	};
+	if (!host.raw.running_ns)
+		return (struct reading){ .enabled_ns = host.raw.enabled_ns > 0 };
+	double factor = host.raw.value ? host.count / (double)host.raw.value : 1;
+	return (struct reading){ 0, (uint64_t)(factor * FULL_COVERAGE), FULL_COVERAGE };
 }
 
 void cgroup_scope_after_reading(struct cgroup_scope *scope, const struct meter *host_meters)

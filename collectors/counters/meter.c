@@ -38,8 +38,12 @@ static void record(struct meter *meter, double count, struct reading raw)
 void meter_add(struct meter *meter, struct reading increase, uint64_t max_carry_ns)
 {
 	uint64_t wanted_ns = increase.enabled_ns + meter->carried_ns;
-	double count = (double)increase.value;
 
+	/* What a driver counts while it fails to fit a group cannot be scaled, and means nothing.
+	 */
+	if (increase.enabled_ns && !increase.running_ns)
+		increase.value = 0;
+	double count = (double)increase.value;
 	if (increase.running_ns && increase.running_ns < wanted_ns)
 		count = count * (double)wanted_ns / (double)increase.running_ns;
 	meter->carried_ns = increase.running_ns ? 0 : MIN(wanted_ns, max_carry_ns);
