@@ -15,6 +15,7 @@ struct listing {
 	const char *glob;
 	const char *heading; /* printed before the next entry, if one comes */
 	struct suggestion suggestion;
+	struct error no_tracepoints; /* its message is empty if they could be read */
 };
 
 static bool matches(struct listing *listing, const char *name)
@@ -127,11 +128,9 @@ static void list_table_events(struct listing *listing)
 static void list_tracepoints(struct listing *listing)
 {
 	tracepoint_vec all;
-	struct error err;
 
 	listing->heading = "Tracepoints";
-	if (!tracefs_match(&listing->resolver.machine.tracefs, "*", "*", &all, &err))
-		log_warn(&err, "tracepoints are not listed");
+	tracefs_match(&listing->resolver.machine.tracefs, "*", "*", &all, &listing->no_tracepoints);
 	vec_for_each(tracepoint, &all) {
 		const char *name =
 			arena_printf(listing->arena, "%s:%s", tracepoint->system, tracepoint->name);
@@ -235,6 +234,8 @@ static bool list(struct printout *printout, struct error *err)
 	list_metrics(&listing, METRIC_BUILT_IN, "Built-in metrics");
 	list_metrics(&listing, METRIC_TABLE, "Metrics of the table");
 	list_groups(&listing);
+	if (*listing.no_tracepoints.message && (!*pattern || !printout->out.length))
+		log_warn(&listing.no_tracepoints, "tracepoints are not listed");
 	if (printout->out.length)
 		return true;
 	error_set(err, ERROR_FAILED, "nothing matches \"%.160s\"", pattern);

@@ -27,6 +27,7 @@ struct visit {
 struct binder {
 	struct catalog *catalog;
 	struct arena *arena;
+	struct arena *nodes; /* released with the binder */
 	struct bind_options options;
 	struct metric *current;
 	struct map visits, input_numbers;
@@ -50,7 +51,7 @@ static struct node *make(struct binder *binder, struct node node)
 {
 	if (node.depth > EXPR_MAX_DEPTH)
 		return past_limit(binder, "deeper", EXPR_MAX_DEPTH);
-	return arena_copy(binder->arena, &node, sizeof(node));
+	return arena_copy(binder->nodes, &node, sizeof(node));
 }
 
 static struct node *make_number(struct binder *binder, double number)
@@ -85,7 +86,7 @@ bool bind_uses_instance(const struct resolved_event *event, const struct encodin
 
 static const char *event_text(struct binder *binder, const char *name)
 {
-	struct text text = { .arena = binder->arena };
+	struct text text = { .arena = binder->nodes };
 
 	for (; *name; name++) {
 		if (*name == '?' && text.length && name[-1] == '=')
@@ -140,6 +141,7 @@ static const struct resolved_event *resolve(struct binder *binder, const char *n
 
 	if (event && !(suggest && event->problem))
 		return event;
+	text = arena_strdup(binder->arena, text);
 	event = resolve_text(binder, text, suggest);
 	known->arena = binder->arena;
 	map_put_string(known, text, (void *)event);
@@ -210,7 +212,7 @@ static struct node *bind_reference(struct binder *binder, struct metric *metric)
 		return make_problem(binder, problem);
 	}
 	if (!visit) {
-		visit = arena_new(binder->arena, struct visit, 1);
+		visit = arena_new(binder->nodes, struct visit, 1);
 		visit->metric = metric;
 		map_put(&binder->visits, &visit->metric, sizeof(struct metric *), visit);
 		visit->node = bind_formula(binder, metric, false);
@@ -327,6 +329,13 @@ static struct node *bind(struct binder *binder, const struct expr *expr)
 {
 	if (++binder->nr_nodes > EXPR_MAX_NODES)
 		return past_limit(binder, "longer", EXPR_MAX_NODES);
+	if (++binder->catalog->nr_terms_bound > BIND_MAX_TERMS) {
+		error_set(binder->err, ERROR_INVALID,
+			  "with what they refer to, the formulas together are longer than the "
+			  "limit of %d terms",
+			  BIND_MAX_TERMS);
+		return NULL;
+	}
 	if (++binder->nesting > EXPR_MAX_DEPTH)
 		return past_limit(binder, "deeper", EXPR_MAX_DEPTH);
 	struct node *node = bind_by_kind(binder, expr);
@@ -339,7 +348,7 @@ static uint32_t number_input(struct binder *binder, const struct resolved_event 
 	uint32_t *number = map_get_string(&binder->input_numbers, event->label);
 
 	if (!number) {
-		number = arena_new(binder->arena, uint32_t, 1);
+		number = arena_new(binder->nodes, uint32_t, 1);
 		*number = binder->out->inputs.count;
 		map_put_string(&binder->input_numbers, event->label, number);
 		vec_push(binder->arena, &binder->out->inputs, event);
@@ -361,7 +370,7 @@ static uint32_t emit(struct binder *binder, struct node *node)
 		node->step.args[0] = number_input(binder, node->event);
 	for (int i = 0; i < expr_arity(node->step.op); i++)
 		node->step.args[i] = emit(binder, node->args[i]);
-	vec_push(binder->arena, &binder->formula.steps, node->step);
+	vec_push(binder->nodes, &binder->formula.steps, node->step);
 	node->position = binder->formula.steps.count;
 	return node->position - 1;
 }
@@ -370,14 +379,16 @@ bool bind_metric(struct catalog *catalog, struct metric *metric, bool threshold,
 		 struct bind_options options, struct bound_metric *out, struct error *err)
 {
 	struct arena *arena = catalog->resolver->machine.arena;
+	struct arena *nodes = arena_child(arena);
 	struct bound_metric earlier = *out;
 	struct binder binder = {
 		.catalog = catalog,
 		.arena = arena,
+		.nodes = nodes,
 		.options = options,
 		.current = metric,
-		.visits.arena = arena,
-		.input_numbers.arena = arena,
+		.visits.arena = nodes,
+		.input_numbers.arena = nodes,
 		.out = out,
 		.err = err,
 	};
@@ -387,9 +398,10 @@ bool bind_metric(struct catalog *catalog, struct metric *metric, bool threshold,
 		number_input(&binder, *input);
 	struct node *root =
 		threshold ? bind_formula(&binder, metric, true) : bind_reference(&binder, metric);
-	if (!root)
-		return false;
-	emit(&binder, root);
-	out->formula = arena_copy(arena, &binder.formula, sizeof(binder.formula));
-	return true;
+	if (root) {
+		emit(&binder, root);
+		out->formula = formula_copy(arena, &binder.formula);
+	}
+	arena_release(nodes);
+	return root;
 }

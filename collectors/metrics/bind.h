@@ -4,6 +4,8 @@
 #include "collectors/metrics/catalog.h"
 #include "collectors/metrics/formula_steps.h"
 
+#define BIND_MAX_TERMS 2000000 /* over all uses of one catalog */
+
 struct bind_options {
 	const struct pmu *core; /* on a hybrid CPU, the core type that bare names refer to */
 	bool core_wide;

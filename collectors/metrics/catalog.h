@@ -31,6 +31,7 @@ struct catalog {
 	struct resolver *resolver;
 	struct metric_shelf user, built_in, table;
 	struct map events; /* what the identifiers of formulas resolved to */
+	size_t nr_terms_bound;
 };
 
 /* Fails on bad syntax, or if the name is already defined in another way. */

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "collectors/base/file.h"
@@ -154,18 +155,14 @@ static need_vec needs_of_input(struct scope *scope, const struct scope_metric *p
 	return needs;
 }
 
-static bool names_one_of_several(const struct scope *scope, const struct resolved_event *event)
+/* "cha_0/event=1/", which a formula takes for the clock of one socket. */
+static bool names_one_instance(const struct resolved_event *event)
 {
-	const struct pmu *named = event->instances.items->pmu;
-	size_t length = pmu_family_length(named);
+	const struct pmu *pmu = event->instances.items->pmu;
+	size_t length = strcspn(event->label, "/");
 
-	if (!named->is_uncore || event->instances.count > 1 || !named->name[length])
-		return false;
-	vec_for_each(pmu, &scope->planner->resolver.machine.pmus)
-		if (*pmu != named && pmu_family_length(*pmu) == length &&
-		    !strncmp((*pmu)->name, named->name, length))
-			return event->names_pmu;
-	return false;
+	return event->names_pmu && length && pmu->name[pmu_family_length(pmu)] &&
+	       isdigit((unsigned char)event->label[length - 1]);
 }
 
 static bool add_inputs(struct scope *scope, struct candidate *candidate, struct error *err)
@@ -195,7 +192,7 @@ static bool add_inputs(struct scope *scope, struct candidate *candidate, struct 
 			 (struct metric_input){ .event = entry->index });
 		/* A scale of billions of nanoseconds has one socket's number of channels in it. */
 		planned->assumes_one_socket |=
-			names_one_of_several(scope, *input) ||
+			names_one_instance(*input) ||
 			(entry->domain && planned->scale > 1e9 && !strcmp(planned->unit, "ns"));
 	}
 	planned->formula = formula_copy(planner->arena, pending->bound.formula);

@@ -90,6 +90,8 @@ def test_a_metric_without_its_event_is_withheld(tmp_path, flags, reason):
     (own("(" * 5000 + "cs" + ")" * 5000), "deeper than the limit of 500"),
     (own(*(f"m{index + 1} + 1" for index in range(300)), "cs"), "deeper than the limit of 500"),
     (own("+".join(["(" + "+".join(["1"] * 100) + ")"] * 100)), "longer than the limit of 10000"),
+    (own("+".join(["(" + "+".join(["cs"] * 60) + ")"] * 60), *["m0"] * 300),
+     "together are longer than the limit of 2000000"),
     ("metrics: [{name: a, expr: cs}, {name: a, expr: faults}]", "defined twice"),
     ("metrics: TopdownL", "did you mean TopdownL"),
     ("metrics: cycles", "it is an event"),

@@ -168,6 +168,7 @@ def _add_arm64_pmus(machine, objects):
     common = {item["EventName"].lower(): f"event={item['EventCode']}"
               for item in json.loads((tables() / "arm64/common-and-microarch.json").read_text())
               if int(item["EventCode"], 16) < 0x40}
+    common |= {"l2i_cache": "event=0x27", "l2i_cache_refill": "event=0x28"}
     machine.add_pmu("armv8_pmuv3_0", {"event": "config:0-15"}, common, cpus="0-3")
     machine.write("bus/event_source/devices/armv8_pmuv3_0/caps", slots="0x00000005")
     for unit in sorted({item["Unit"] for item in objects if "Unit" in item}):
