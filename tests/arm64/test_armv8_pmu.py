@@ -17,7 +17,7 @@ COMMANDS = {
     "vendor": f"{ONCE} -e INST_RETIRED:u,r8:u -- ./loop",
     "bpf": f"{ONCE} -e instructions:ub -a -- ./loop",
     "served": """
-        ./perf_exporter --web.listen-address 127.0.0.1:10358 -e cycles,branch-misses &
+        ./perf_exporter --web.listen-address 127.0.0.1:10358 -e cpu_cycles,branch-misses &
         until wget -qO /dev/null http://127.0.0.1:10358/-/ready 2>/dev/null; do
             kill -0 $! && sleep 1 || exit
         done
@@ -76,6 +76,6 @@ def test_bpf_reads_the_real_driver(scrape_of):
 def test_the_server_picks_the_table_and_reports_what_the_pmu_lacks(scrape_of):
     scrape = scrape_of("served")
     assert "neoverse-n1" in str(scrape.one("perf_exporter_cpu_info")[0])
-    assert scrape.count("cycles") > 0
+    assert scrape.count("cpu_cycles") > 0
     assert scrape.status("branch-misses") == "unsupported"
     assert not scrape.select("perf_events_total", event="branch-misses")
