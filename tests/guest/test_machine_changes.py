@@ -1,4 +1,5 @@
 """CPUs that go and return, and privileges, with every backend."""
+import os
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,10 @@ def test_cpus_outside_the_list_get_no_interrupt_from_us(serve, cgroups):
                      f"cgroups: {{match: [{cgroups.name}], events: [instructions]}}",
                      prefix=["taskset", "-c", "0"])
     before = calls_on_last_cpu()
-    for _ in range(100):
-        exporter.get("/metrics")
+    os.sched_setaffinity(0, {0})  # waking the test there would be such an interrupt too
+    try:
+        for _ in range(100):
+            exporter.get("/metrics")
+    finally:
+        os.sched_setaffinity(0, range(4))
     assert calls_on_last_cpu() - before < 50  # the kernel has reasons of its own for a few

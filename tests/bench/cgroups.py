@@ -1,0 +1,116 @@
+"""Counting by cgroup, beside `perf stat --for-each-cgroup` with BPF and with a descriptor each."""
+import contextlib
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from bench.measure import (LAST_CPU, ROUNDS, cpu_seconds, exporter, fd_count, interleaved,
+                           ms_per_scrape, process)
+from support.exporter import wait_for
+from support.lab import reference_perf
+from support.workload import Cgroups, Puppet
+
+EVENTS = "cpu-clock,cs,faults,migrations"
+INTERVAL_MS = 200
+PING_PONGS = 20000
+
+
+@contextlib.contextmanager
+def cgroup_tree(count):
+    tree = Cgroups()
+    try:
+        for number in range(count):
+            tree.make(f"c{number}")
+        yield tree
+    finally:
+        tree.remove()
+
+
+@contextlib.contextmanager
+def puppet():
+    running = Puppet()
+    try:
+        yield running
+    finally:
+        running.end()
+
+
+def ours(tree, interval_ms):
+    return exporter(f"interval: {interval_ms}ms\n"
+                    f"cgroups: {{match: ['{tree.name}/*'], events: [{EVENTS}]}}")
+
+
+@contextlib.contextmanager
+def perf(tree, interval_ms, *flags):
+    """`readings()` says how many it has printed."""
+    with tempfile.NamedTemporaryFile() as output, process(
+            "prlimit", "--nofile=16384", reference_perf(), "stat", "-a", "-x,", "-e", EVENTS, "-I",
+            str(interval_ms), "-o", output.name, "--for-each-cgroup", f"^{tree.name[1:]}/.*",
+            *flags) as running:
+        first_row = f",cpu-clock,{tree.name[1:]}/c0,".encode()
+        running.readings = lambda: Path(output.name).read_bytes().count(first_row)
+        wait_for(running.readings, "perf to start", pause=0.1)
+        yield running
+
+
+def contestants(tree, interval_ms):
+    return {"perf_exporter": partial(ours, tree, interval_ms),
+            "perf, BPF": lambda: perf(tree, interval_ms, "--bpf-counters"),
+            "perf, a descriptor each": partial(perf, tree, interval_ms)}
+
+
+def switch_cost(results):
+    with cgroup_tree(2) as tree, puppet() as worker:
+        worker.do(f"pin {LAST_CPU}", f"join {tree.folder}/c0")
+
+        def ns_per_switch():
+            """The best of several runs: everything that disturbs one makes it slower."""
+            times = {"between cgroups": [], "within a cgroup": []}
+            for _ in range(6):
+                for kind, other in zip(times, ("c1", "c0")):
+                    seconds = worker.do(f"pingpong {PING_PONGS} {tree.folder}/{other}")
+                    times[kind].append(seconds / PING_PONGS / 2 * 1e9)
+            return {kind: min(values) for kind, values in times.items()}
+
+        plain = {"the same events, host only": partial(exporter, f"events: [{EVENTS}]")}
+        for name, start in interleaved(contestants(tree, 500) | plain, 2 * ROUNDS):
+            alone = ns_per_switch()
+            with start():
+                watched = ns_per_switch()
+            for kind in alone:
+                results.add(f"Added per switch {kind} (ns)", name, watched[kind] - alone[kind])
+            results.add("A switch, with nothing counting (ns)", "within a cgroup",
+                        alone["within a cgroup"])
+
+
+def ms_per_reading(running, seconds=2):
+    readings = getattr(running, "readings", lambda: time.monotonic() * 1000 / INTERVAL_MS)
+    count, before = readings(), cpu_seconds(running.pid)
+    time.sleep(seconds)
+    return (cpu_seconds(running.pid) - before) / (readings() - count) * 1e3
+
+
+def many_cgroups(results):
+    reading = "CPU for 1,000 cgroups, nearly all idle (ms)"
+    with cgroup_tree(1000) as tree, puppet() as visitor:
+        for name, start in interleaved(contestants(tree, INTERVAL_MS)):
+            with start() as running:
+                visitor.do(f"visit 1000 {tree.folder}/c")
+                time.sleep(3 * INTERVAL_MS / 1000)
+                cost = ms_per_reading(running)
+                results.add(reading, f"{name}, a reading", cost)
+                results.add("Descriptors with 1,000 cgroups", name, fd_count(running.pid))
+            if name == "perf, BPF":
+                with ours(tree, 15000) as server:
+                    visitor.do(f"visit 1000 {tree.folder}/c")
+                    scrape = "CPU per full scrape of those cgroups, gzipped (ms)"
+                    results.add(scrape, "perf_exporter", ms_per_scrape(server, 10))
+                    results.add(scrape, "perf, BPF, a reading", cost)
+    with cgroup_tree(0) as tree, ours(tree, INTERVAL_MS) as server:
+        results.add("Descriptors with 1,000 cgroups", "perf_exporter, with none", fd_count(server.pid))
+
+
+def run(results):
+    switch_cost(results)
+    many_cgroups(results)
