@@ -35,7 +35,10 @@ def test_the_recorded_names_are_node_exporters():
     assert [name for name in names if name.encode() not in program] == []
 
 
-def test_the_events_behind_them_exist():
-    events = re.findall(r'\(\?i\)([^"]+)"', (RULES / "node-exporter-names.yaml").read_text())
-    result = run("explain", "-e", ",".join(events).replace("|", ","))
+def test_the_events_behind_them_exist_and_cover_the_example():
+    patterns = re.findall(r'\(\?i\)([^"]+)"', (RULES / "node-exporter-names.yaml").read_text())
+    events = "|".join(patterns).split("|")
+    result = run("explain", "-e", ",".join(events))
     assert result.returncode == 0, result.stderr
+    example = yaml.safe_load((ROOT / "config/examples/node-exporter.yaml").read_text())
+    assert set(example["events"]) <= set(events)
