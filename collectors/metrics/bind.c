@@ -297,7 +297,7 @@ static struct node *bind_operation(struct binder *binder, const struct expr *exp
 		all_constant &= is_constant(arg);
 		values[i] = is_constant(arg) ? arg->step.number : NAN;
 	}
-	if (expr->op == EXPR_CHOICE && is_constant(node.args[1]))
+	if (expr->op == EXPR_CHOICE && !isnan(values[1]))
 		return node.args[values[1] != 0 ? 0 : 2];
 	double value = formula_operate(expr->op, values);
 	bool decided = (expr->op == EXPR_OR || expr->op == EXPR_AND) && !isnan(value);

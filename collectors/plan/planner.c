@@ -50,8 +50,8 @@ bool planner_resolve(struct planner *planner, const struct event_request *reques
 				  request->name, request->text);
 			return error_at(err, request->origin);
 		}
-		if (request->name)
-			resolved.events.items[0].label = request->name;
+		vec_for_each(event, &resolved.events)
+			event->label = request->name ?: event->label;
 		vec_push(planner->scratch, out, resolved);
 	}
 	return true;

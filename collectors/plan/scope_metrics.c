@@ -235,7 +235,7 @@ static bool keep(struct scope *scope, struct candidate *candidate, struct error 
 	if (index &&
 	    (planned->problem || planned->level <= scope->out->metrics.items[*index].level))
 		return true;
-	if (!planned->problem && !add_inputs(scope, candidate, err))
+	if (candidate->pending.metric && !planned->problem && !add_inputs(scope, candidate, err))
 		return false;
 	if (index) {
 		scope->out->metrics.items[*index] = *planned;

@@ -87,7 +87,8 @@ def test_modifiers(xeon):
 ])
 def test_uncore_instances_count_on_their_cpumask_without_exclude_bits(xeon, event, pmus):
     events = xeon.explain("-e", event)["events"]
-    assert [(item["pmu"], item["cpus"]) for item in events] == [(pmu, "0,2") for pmu in pmus.split()]
+    assert [item["pmu"] for item in events] == pmus.split()
+    assert {item["cpus"] for item in events} == {"0,2"}
     assert not any(item[key] for item in events for key in item if key.startswith("exclude_"))
 
 

@@ -215,6 +215,8 @@ def test_slots_leads_top_down_events(machines):
     assert [item["event"] for item in plan["events"]] == ["topdown-retiring", "topdown-be-bound"]
     assert groups(machine.explain("-e", "{cycles,topdown-retiring,slots}")) == [
         ["slots", "topdown-retiring", "cycles"]]
+    (group,) = groups(machine.explain("-M", "tma_frontend_bound"))
+    assert (group[0], group[-1]) == ("slots", "int_misc.uop_dropping")
 
 
 def test_bpf_events_are_matched_by_label_or_encoding(xeon):
