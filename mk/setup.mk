@@ -13,6 +13,7 @@ help: ## List the targets
 run: ## Install missing packages, build, and serve on 127.0.0.1:10358 (ARGS= adds flags)
 	@scripts/install-packages build
 	+@$(PARALLEL) all tables-if-possible
+	@[ $$(id -u) = 0 ] || echo "Counting needs privileges: if events are denied, run the next line with sudo."
 	$(PROGRAM) --web.listen-address 127.0.0.1:10358 $(ARGS)
 
 tables: ## Fetch the vendor event tables (KERNEL_SRC= takes a Linux tree or tarball)
