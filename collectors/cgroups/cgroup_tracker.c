@@ -226,14 +226,11 @@ void cgroup_tracker_release(struct cgroup_tracker *tracker)
 		return;
 	map_for_each(entry, &tracker->by_id)
 		forget(tracker, entry->value);
-	for (size_t slot = 0; tracker->owners && slot < tracker->program.shape.nr_slots; slot++)
+	for (size_t slot = 0; slot < tracker->program.shape.nr_slots; slot++)
 		cgroup_series_release(tracker->owners[slot]);
 	cgroup_program_close(&tracker->program);
 	cgroup_table_release(tracker->table);
 	map_deinit(&tracker->by_id);
-	free(tracker->owners);
-	free(tracker->free_slots);
-	free(tracker->retiring);
 	free(tracker);
 }
 
@@ -242,22 +239,21 @@ struct cgroup_tracker *cgroup_tracker_create(struct cgroup_table *table,
 					     const struct aggregator_events *events,
 					     struct cgroup_program_shape shape, struct error *err)
 {
-	struct cgroup_tracker *tracker = calloc(1, sizeof(*tracker));
+	size_t bytes_per_slot = sizeof(void *) + 2 * sizeof(uint32_t);
+	struct cgroup_tracker *tracker =
+		calloc(1, sizeof(*tracker) + shape.nr_slots * bytes_per_slot);
 
-	error_no_memory(err);
-	if (!tracker)
+	if (!tracker) {
+		error_no_memory(err);
 		return NULL;
-	*tracker = (struct cgroup_tracker){
-		.users = 1,
-		.tree = *tree,
-		.table = table,
-		.owners = calloc(shape.nr_slots, sizeof(void *)),
-		.free_slots = calloc(shape.nr_slots, sizeof(uint32_t)),
-		.retiring = calloc(shape.nr_slots, sizeof(uint32_t)),
-	};
+	}
+	tracker->users = 1;
+	tracker->tree = *tree;
+	tracker->table = table;
 	table->users++;
-	if (!tracker->owners || !tracker->free_slots || !tracker->retiring ||
-	    !cgroup_program_open(&tracker->program, events, shape, on_notice, tracker, err)) {
+	tracker->free_slots = (uint32_t *)(tracker->owners + shape.nr_slots);
+	tracker->retiring = tracker->free_slots + shape.nr_slots;
+	if (!cgroup_program_open(&tracker->program, events, shape, on_notice, tracker, err)) {
 		cgroup_tracker_release(tracker);
 		return NULL;
 	}

@@ -17,7 +17,6 @@ struct cgroup_tracker {
 	const struct cgroup_request *request; /* NULL until it starts */
 	struct map by_id;		      /* -> struct tracked_cgroup */
 	size_t nr_claimed;
-	struct cgroup_series **owners; /* by slot; NULL while free or spare */
 	uint32_t *free_slots, *retiring;
 	size_t nr_free, nr_retiring, nr_spare;
 	uint64_t lost_notices;
@@ -25,6 +24,8 @@ struct cgroup_tracker {
 	bool needs_walk;
 	bool started;
 	bool flush_wanted; /* a running task may have a new slot */
+	/* By slot; NULL while free or spare. The two lists above follow it in memory. */
+	struct cgroup_series *owners[];
 };
 
 size_t cgroup_tracker_nr_slots(const struct cgroup_request *request);

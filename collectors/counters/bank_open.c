@@ -84,7 +84,8 @@ static const struct cell *old_cell(const struct opener *opener, size_t counter, 
 {
 	size_t was = opener->bank->arrangement.predecessors[counter];
 
-	if (was == NO_INDEX || (opener->previous->backends[was] == BACKEND_BPERF) != shared)
+	if (was == NO_INDEX || !opener->previous ||
+	    (opener->previous->backends[was] == BACKEND_BPERF) != shared)
 		return NULL;
 	const struct cell *cell = cell_at(opener->previous, was, cpu);
 	return cell && cell->source && !cell->source->dead ? cell : NULL;

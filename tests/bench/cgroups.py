@@ -5,9 +5,9 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.measure import (LAST_CPU, ROUNDS, cpu_seconds, exporter, fd_count, interleaved,
-                           ms_per_scrape, process)
-from support.exporter import wait_for
+from bench.measure import (LAST_CPU, ROUNDS, cpu_seconds, exporter, interleaved, ms_per_scrape,
+                           process)
+from support.exporter import fd_count, wait_for
 from support.lab import reference_perf
 from support.workload import Cgroups, Puppet
 
@@ -108,7 +108,8 @@ def many_cgroups(results):
                     results.add(scrape, "perf_exporter", ms_per_scrape(server, 10))
                     results.add(scrape, "perf, BPF, a reading", cost)
     with cgroup_tree(0) as tree, ours(tree, INTERVAL_MS) as server:
-        results.add("Descriptors with 1,000 cgroups", "perf_exporter, with none", fd_count(server.pid))
+        results.add("Descriptors with 1,000 cgroups", "perf_exporter, with none",
+                    fd_count(server.pid))
 
 
 def run(results):

@@ -75,7 +75,7 @@ def kernel_memory(folder):
     report = large_machine(folder, 256).run(
         "check", config=f"cgroups: {{match: ['/**'], limit: 4096, events: [{eight}]}}").stdout
     print("\n`check` for 256 CPUs, 4,096 cgroups and 8 hardware events")
-    print(*(line for line in report.splitlines() if "MiB" in line), sep="\n")
+    print(*(line for line in report.splitlines() if "KiB" in line), sep="\n")
 
 
 def run(results):

@@ -23,8 +23,9 @@ int main(int argc __attribute__((unused)), char **argv)
 	struct options options;
 	struct error err;
 	uint64_t summing_ns = 0, rendering_ns = 0;
-	struct setup *setup =
-		options_parse(&arena, argv, &options, &err) ? setup_create(&options, NULL, &err) : NULL;
+	struct setup *setup = options_parse(&arena, argv, &options, &err)
+				      ? setup_create(&options, NULL, &err)
+				      : NULL;
 
 	if (!setup)
 		return exit_with_error(&err);

@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from support.exporter import Exporter
+from support.exporter import Exporter, resident_bytes
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 LAST_CPU = os.cpu_count() - 1
@@ -48,11 +48,7 @@ def cpu_seconds(pid):
 
 
 def resident_mib(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-
-
-def fd_count(pid):
-    return len(os.listdir(f"/proc/{pid}/fd"))
+    return resident_bytes(pid) / 2**20
 
 
 @contextlib.contextmanager

@@ -24,8 +24,8 @@ def node_exporter():
 
 
 def scrapes_per_second(server):
-    report = subprocess.run(["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{server.port}/metrics"],
-                            capture_output=True, text=True, check=True).stdout
+    report = subprocess.check_output(
+        ["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{server.port}/metrics"], text=True)
     assert "Non-2xx" not in report, report
     return float(re.search(r"Requests/sec:\s+(\S+)", report).group(1))
 

@@ -130,7 +130,7 @@ def test_a_new_cgroup_starts_at_zero_lingers_and_goes(serve, cgroups, puppet):
     assert time.monotonic() >= removed + 4 * interval
 
 
-def test_a_cgroup_is_counted_from_its_first_instruction_while_we_are_stopped(serve, cgroups, puppet):
+def test_a_cgroup_that_comes_and_goes_while_we_are_stopped_is_counted(serve, cgroups, puppet):
     exporter = serve(config(cgroups, interval="300ms"))
     with exporter.stopped():
         worker = puppet(f"join {cgroups.make('brief')}")

@@ -188,7 +188,8 @@ def test_the_fd_limit_is_raised_and_then_named(serve):
 
 def test_once_gives_the_status_of_its_command():
     assert run("once", "-e", "cs", "--", "sh", "-c", "exit 7").returncode == 7
-    assert run("once", "-e", "cs", "--", "sh", "-c", "kill -9 $$").returncode == 128 + signal.SIGKILL
+    killed = run("once", "-e", "cs", "--", "sh", "-c", "kill -9 $$")
+    assert killed.returncode == 128 + signal.SIGKILL
     missing = run("once", "-e", "cs", "--", "/no/such/program")
     assert missing.returncode == 127 and "/no/such/program" in missing.stderr
 

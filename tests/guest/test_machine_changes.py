@@ -30,7 +30,8 @@ def assert_all_count(exporter, cpus):
         measured = {
             **{(event, cpu): rate(event=event, cpu=cpu) / (known if cpu in cpus else 1)
                for event, known in CORE_RATES.items() for cpu in range(4)},
-            **{socket: rate(event=IMC, socket=socket) / known for socket, known in IMC_RATES.items()},
+            **{socket: rate(event=IMC, socket=socket) / known
+               for socket, known in IMC_RATES.items()},
             "cgroups": rate("perf_cgroup_events_total") / len(cpus) / CORE_RATES["cycles"],
         }
         expected = {key: float(not isinstance(key, tuple) or key[1] in cpus) for key in measured}
@@ -77,7 +78,8 @@ def test_every_backend_recovers_from_hotplug(serve, cgroups, kernel_setting):
 def test_cgroups_need_only_cap_bpf_and_cap_perfmon_once_paranoid_allows(serve, cgroups, puppet,
                                                                         kernel_setting):
     config = Path("/tmp/unprivileged.yaml")
-    config.write_text(f"interval: 200ms\ncgroups: {{match: ['{cgroups.name}/*'], events: [cycles]}}")
+    config.write_text("interval: 200ms\n"
+                      f"cgroups: {{match: ['{cgroups.name}/*'], events: [cycles]}}")
     exporter = serve(None, "--config.file", config, prefix=as_nobody("bpf", "perfmon"))
     assert exporter.scrape().status("cycles", "cgroup") == "denied"
     kernel_setting("/proc/sys/kernel/perf_event_paranoid", 2)
@@ -91,7 +93,8 @@ def test_cgroups_need_only_cap_bpf_and_cap_perfmon_once_paranoid_allows(serve, c
 
 def test_a_reused_pid_is_not_the_process_that_was_asked_for(serve, puppet):
     first = puppet()
-    exporter = serve(f"interval: 100ms\nprocesses: [{{name: p, pid: {first.pid}, events: [faults]}}]")
+    exporter = serve("interval: 100ms\n"
+                     f"processes: [{{name: p, pid: {first.pid}, events: [faults]}}]")
     first.do("fault 100")
     with exporter.stopped():
         first.end()
@@ -105,8 +108,7 @@ def test_a_reused_pid_is_not_the_process_that_was_asked_for(serve, puppet):
 
 def test_cpus_outside_the_list_get_no_interrupt_from_us(serve, cgroups):
     def calls_on_last_cpu():
-        line, = [line for line in Path("/proc/interrupts").read_text().splitlines() if "CAL:" in line]
-        return int(line.split()[4])
+        return int(Path("/proc/interrupts").read_text().partition("CAL:")[2].split()[3])
 
     exporter = serve("cpus: 0-2\nmax_age: 0\nevents: [cycles, cs]\n"
                      f"cgroups: {{match: [{cgroups.name}], events: [instructions]}}",

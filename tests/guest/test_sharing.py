@@ -40,7 +40,8 @@ class Perf:
         """By event, its count for each CPU and second, and its coverage, in a fresh interval."""
         wanted = len(self.rows()) // 2 * 2 + 4
         wait_for(lambda: len(self.rows()) >= wanted, "perf to print", pause=0.2)
-        return {event: (int(count) * float(percent) / 100 / int(running) * 1e9, float(percent) / 100)
+        return {event: (int(count) * float(percent) / 100 / int(running) * 1e9,
+                        float(percent) / 100)
                 for _, count, _, event, running, percent, *_ in self.rows()[wanted - 2:wanted]}
 
     def end(self, how=signal.SIGKILL):
@@ -137,8 +138,8 @@ def test_exporters_share_with_each_other_and_through_reloads(serve):
 
 
 def test_a_full_map_means_counting_privately_and_a_stale_entry_makes_room(serve):
-    subprocess.run(["bpftool", "map", "create", ATTR_MAP, "type", "hash", "key", "136", "value", "8",
-                    "entries", "1", "name", "small"], check=True)
+    subprocess.run(["bpftool", "map", "create", ATTR_MAP, "type", "hash", "key", "136",
+                    "value", "8", "entries", "1", "name", "small"], check=True)
     first = serve(SHARED)
     assert [first.scrape().backend(event) for event in RATES] == ["bperf", "bpf"]
     assert first.log().count("map is full") == 1

@@ -26,13 +26,11 @@ def count_for(exporter, event, seconds, **kwargs):
 
 
 def test_memory_bandwidth_sums_instances_and_sockets_at_any_interval(serve):
-    def bandwidth(aggregate, interval):
-        exporter = serve(f"interval: {interval}\naggregate: {aggregate}\n"
-                         "metrics: [memory_bandwidth_read]\nevents: [cpu-clock]")
-        return exporter, interval
-
-    for (exporter, interval), shares in [(bandwidth("system", 5), [1]), (bandwidth("system", 1), [1]),
-                                         (bandwidth("socket", 1), [1 / 3, 2 / 3])]:
+    cases = [("system", 5, [1]), ("system", 1, [1]), ("socket", 1, [1 / 3, 2 / 3])]
+    exporters = [serve(f"interval: {interval}\naggregate: {aggregate}\n"
+                       "metrics: [memory_bandwidth_read]\nevents: [cpu-clock]")
+                 for aggregate, interval, _ in cases]
+    for exporter, (_, interval, shares) in zip(exporters, cases):
         found = count_for(exporter, "cpu-clock", interval + 0.3).select("perf_metric_value")
         assert [value for _, value in found] == pytest.approx(
             [3112.7 * share for share in shares], rel=0.01)

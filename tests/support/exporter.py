@@ -31,6 +31,14 @@ def run(*args, prefix=(), **kwargs):
                           timeout=120, **kwargs)
 
 
+def fd_count(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def resident_bytes(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
 class Scrape:
     """One exposition. Labels given to a query are a subset of those of the series."""
 
@@ -136,11 +144,10 @@ class Exporter:
                         pause=0.005)[0] == "configuration reloaded"
 
     def fd_count(self):
-        return len(os.listdir(f"/proc/{self.pid}/fd"))
+        return fd_count(self.pid)
 
     def resident_bytes(self):
-        pages = Path(f"/proc/{self.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGESIZE")
+        return resident_bytes(self.pid)
 
     @property
     def is_sanitized(self):

@@ -1,12 +1,12 @@
-/* Makes one of our own allocations fail. Include it in one file of a test that mk/test.mk links
- * with $(WRAP_ALLOCATOR). */
+/* Makes one of our own allocations fail, on this thread. Unlike failing_malloc.h it leaves the
+ * libraries' alone. A test that includes it is listed in mk/fault-injection.mk. */
 #pragma once
 
 #include <errno.h>
 #include <stddef.h>
 
 /* So many more succeed before one fails. Negative: none fails. */
-static long allocations_left = -1;
+static _Thread_local long allocations_left = -1;
 
 #define FAILING(name, parameters, arguments)                                                       \
 	void *__real_##name parameters;                                                            \

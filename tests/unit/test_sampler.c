@@ -10,24 +10,8 @@
 #include "collectors/base/clock.h"
 #include "collectors/base/loss.h"
 #include "collectors/sampling/branch_options.h"
+#include "tests/unit/failing_allocator.h"
 #include "tests/unit/unit.h"
-
-/* mk/sampling.mk sends the library's allocations through these. */
-static _Thread_local int allocations_left = -1;
-
-#define FAILING(name, parameters, arguments)                                                       \
-	void *__real_##name parameters;                                                            \
-	void *__wrap_##name parameters                                                             \
-	{                                                                                          \
-		if (allocations_left < 0 || allocations_left--)                                    \
-			return __real_##name arguments;                                            \
-		errno = ENOMEM;                                                                    \
-		return NULL;                                                                       \
-	}
-FAILING(malloc, (size_t size), (size))
-FAILING(calloc, (size_t count, size_t size), (count, size))
-FAILING(realloc, (void *block, size_t size), (block, size))
-FAILING(reallocarray, (void *block, size_t count, size_t size), (block, count, size))
 
 static volatile long watched;
 
