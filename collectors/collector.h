@@ -29,7 +29,8 @@ int collector_fd(const struct collector *collector);
 uint64_t collector_due_ns(const struct collector *collector);
 void collector_run(struct collector *collector, bool readable);
 
-void collector_read(struct collector *collector);
+/* Takes a reading unless the last is at most that old. */
+void collector_refresh(struct collector *collector, uint64_t max_age_ns);
 /* A last reading, which closes the window. */
 void collector_finish(struct collector *collector);
 const struct snapshot *collector_snapshot(const struct collector *collector);

@@ -179,7 +179,7 @@ struct collector *collector_create(const struct plan *plan, struct collector *pr
 		collector,
 		previous,
 		{ &collector->arena, &scratch, plan, settings.shortage, footprint_fds(plan),
-		  &collector->notes },
+		  &collector->notes, settings.single_window },
 	};
 	bool opened = arena_guard(open_parts, &creation, err);
 	arena_release(&scratch);

@@ -8,6 +8,7 @@
 #define NEVER UINT64_MAX
 /* Bounds the interrupts that tasks moving between cgroups can make us send. */
 #define MIN_FLUSH_GAP_NS (10 * NS_PER_MS)
+#define MIN_WINDOW_NS (20 * NS_PER_MS)
 #define TRIAL_NS (200 * NS_PER_MS)
 
 static void read_bank(struct collector *collector, bool closes_window)
@@ -117,8 +118,19 @@ static void take_reading(struct collector *collector, bool closes_window)
 	snapshot->collect_duration_ns = snapshot->read_ns - began_ns;
 }
 
-void collector_read(struct collector *collector)
+/* The reading at the start is only a baseline, and rates over the moment after it would be noise.
+ */
+void collector_refresh(struct collector *collector, uint64_t max_age_ns)
 {
+	const struct snapshot *snapshot = &collector->snapshot;
+	uint64_t now_ns = clock_now_ns(), usable_ns = collector->window_began_ns + MIN_WINDOW_NS;
+
+	if (!collector->has_closed_window && snapshot->read_ns < usable_ns) {
+		if (now_ns < usable_ns)
+			usleep((usable_ns - now_ns) / 1000);
+	} else if (now_ns - snapshot->read_ns <= max_age_ns) {
+		return;
+	}
 	take_reading(collector, false);
 }
 
@@ -129,25 +141,16 @@ void collector_finish(struct collector *collector)
 	log_statuses(collector, true);
 }
 
-static bool has_new(const size_t *predecessors, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (predecessors[i] == NO_INDEX)
-			return true;
-	return false;
-}
-
-static bool has_new_meters(const struct collector *collector)
+/* Whether anything is counted that was not, and so would lack the start of the open window. */
+static bool counts_more(const struct collector *collector)
 {
 	const struct bank *bank = collector->bank;
-	const struct cgroup_scope *cgroups = collector->cgroups;
-	bool found = cgroups && has_new(cgroups->meter_predecessors, cgroups->counters.count);
+	bool found = collector->cgroups && cgroup_scope_is_new(collector->cgroups);
 
 	for (size_t i = 0; i < bank->nr_cells; i++)
 		found |= bank->cells[i].source && bank->cell_predecessors[i] == NO_INDEX;
 	vec_for_each(scope, &collector->snapshot.processes)
-		vec_for_each(row, &(*scope)->arrangement.rows)
-			found |= (*scope)->arrangement.predecessors[row->items[0]] == NO_INDEX;
+		found |= (*scope)->counts_more;
 	return found;
 }
 
@@ -199,7 +202,7 @@ void collector_start(struct collector *collector, struct collector *previous)
 {
 	struct snapshot *snapshot = &collector->snapshot;
 	const struct plan *plan = snapshot->plan;
-	bool restart_window = has_new_meters(collector);
+	bool restart_window = counts_more(collector);
 	uint64_t patience_ns = longest_patience_ns(collector);
 
 	switch_counters(collector, previous);

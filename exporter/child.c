@@ -22,6 +22,7 @@ static _Noreturn void run_when_told(int go_fd, char *const *argv)
 	execvp(argv[0], argv);
 	error_from_errno(&err, errno, "%s", argv[0]);
 	log_error(&err, "cannot run the command");
+	send(go_fd, "", 1, MSG_NOSIGNAL);
 	_exit(err.errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
 }
 
@@ -55,6 +56,13 @@ bool child_has_exited(const struct child *child)
 	siginfo_t change = { 0 };
 
 	return waitid(P_PID, child->pid, &change, WEXITED | WNOHANG | WNOWAIT) || change.si_pid;
+}
+
+bool child_did_run(const struct child *child)
+{
+	char complaint;
+
+	return recv(child->go_fd, &complaint, 1, MSG_DONTWAIT) != 1;
 }
 
 int child_reap(struct child *child)

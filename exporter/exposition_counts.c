@@ -29,9 +29,12 @@ double subject_total(const struct subject *subject, size_t series)
 	double total = subject->as_zero ? NAN : subject->ledger->totals[series];
 
 	/* Tasks that have not been on a CPU have counted nothing, and that is a true zero. */
-	if (isnan(total) && !subject->layout->per_cpu && !event->health.cause)
-		return 0;
-	return total;
+	if (!isnan(total) || subject->layout->per_cpu || event->health.cause)
+		return total;
+	vec_for_each(meter, &layout->meters)
+		if (subject->ledger->meters[*meter].waited_ns && !subject->as_zero)
+			return NAN;
+	return 0;
 }
 
 double subject_value(const struct subject *subject, size_t value)
@@ -41,7 +44,9 @@ double subject_value(const struct subject *subject, size_t value)
 	/* Of the host's units, those that were not starved still have their values. */
 	bool sound = !metric->health.cause || subject->layout->per_cpu;
 
-	return sound && !subject->as_zero ? subject->ledger->values[value].value : NAN;
+	return sound && !subject->as_zero && !subject->has_ended
+		       ? subject->ledger->values[value].value
+		       : NAN;
 }
 
 static double count_in_family(const struct subject *subject, size_t series,
@@ -50,8 +55,7 @@ static double count_in_family(const struct subject *subject, size_t series,
 	const struct planned_scope *scope = subject->layout->scope;
 	size_t index = subject->layout->series.items[series].event;
 	const struct planned_event *event = &scope->events.items[index];
-	bool is_level = event->counters.count &&
-			scope->set->counters.items[event->counters.items[0]].snapshot;
+	bool is_level = event_is_level(scope, event);
 
 	if (is_level != (family == FAMILY_LEVEL))
 		return NAN;

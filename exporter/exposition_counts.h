@@ -13,7 +13,8 @@ struct subject {
 	const struct ledger *ledger;
 	size_t labels_start, labels_length; /* its own, in the list's `text`, with a comma after */
 	const char *name;		    /* for people; NULL for the host */
-	bool as_zero;			    /* a new cgroup */
+	bool has_ended; /* a cgroup that only lingers, and has no current metric values */
+	bool as_zero;	/* a new cgroup */
 };
 
 struct subjects {

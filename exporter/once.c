@@ -63,6 +63,8 @@ static bool count(struct engine *engine, struct setup *setup, struct child *chil
 	if (child->pid)
 		child_let_go(child);
 	wait_for_end(engine, child, signal_fd);
+	if (child->pid && !child_did_run(child))
+		return true;
 	collector_finish(engine->collector);
 	return print(engine, err);
 }

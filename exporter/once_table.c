@@ -55,13 +55,14 @@ static void add_events(struct text *out, const struct subject *subject, bool wit
 	for (size_t i = 0; i < layout->series.count; i++) {
 		const struct series_layout *series = &layout->series.items[i];
 		const struct planned_event *event = &layout->scope->events.items[series->event];
+		const struct event_report *report = &subject->report->events[series->event];
 		double total = subject_total(subject, i);
 
 		if (isnan(total))
 			continue;
 		add_number(out, total * event->scale, event->scale == floor(event->scale) ? 0 : 2);
 		add_name(out, event->unit, event->label);
-		end_row(out, &series->unit, subject->report->events[series->event].coverage);
+		end_row(out, &series->unit, report->running_seconds / report->enabled_seconds);
 	}
 	for (size_t i = 0; with_faults && i < layout->scope->events.count; i++) {
 		struct health health = subject->report->events[i].health;

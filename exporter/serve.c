@@ -29,8 +29,7 @@ static const struct snapshot *fresh_snapshot(struct server *server)
 {
 	const struct snapshot *snapshot = collector_snapshot(server->engine.collector);
 
-	if (snapshot->read_ns + snapshot->plan->request->max_age_ns < clock_now_ns())
-		collector_read(server->engine.collector);
+	collector_refresh(server->engine.collector, snapshot->plan->request->max_age_ns);
 	return snapshot;
 }
 

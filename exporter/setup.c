@@ -13,7 +13,8 @@ struct loading {
 	struct setup *setup;
 };
 
-static void select_for_command(struct arena *arena, struct request *request, const char *program)
+static bool select_for_command(struct arena *arena, struct request *request, const char *program,
+			       struct error *err)
 {
 	struct process_request command = {
 		.name = basename(program),
@@ -22,8 +23,16 @@ static void select_for_command(struct arena *arena, struct request *request, con
 		.selection = request->host,
 	};
 
+	vec_for_each(entry, &request->processes) {
+		if (strcmp(entry->name, command.name) != 0)
+			continue;
+		error_set(err, ERROR_INVALID,
+			  "the command's series are named %s too; rename this entry", command.name);
+		return error_at(err, entry->origin);
+	}
 	vec_push(arena, &request->processes, command);
 	request->host = (struct selection){ 0 };
+	return true;
 }
 
 static bool load(void *context, struct error *err)
@@ -45,8 +54,9 @@ static bool load(void *context, struct error *err)
 		return false;
 	if (!config_parse(arena, &setup->text, options, &setup->request, err))
 		return false;
-	if (options->command && !options->all_cpus)
-		select_for_command(arena, &setup->request, options->command[0]);
+	if (options->command && !options->all_cpus &&
+	    !select_for_command(arena, &setup->request, options->command[0], err))
+		return false;
 	return plan_create(arena, &setup->request, &options->paths, &setup->plan, err) &&
 	       sampler_check(&setup->plan, err);
 }

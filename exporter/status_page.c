@@ -89,14 +89,17 @@ static void add_heading(struct text *html, const char *what, const struct report
 static double event_rate(const struct snapshot *snapshot, const struct layout *layout,
 			 const struct ledger *ledger, size_t event, size_t *cursor)
 {
-	double rate = NAN;
+	double rate = 0;
+	bool has_meters = false;
 
 	for (; *cursor < layout->series.count && layout->series.items[*cursor].event == event;
-	     ++*cursor)
-		if (layout->series.items[*cursor].meters.count)
-			rate = (isnan(rate) ? 0 : rate) +
-			       ledger_rate(layout, ledger, *cursor, snapshot->times);
-	return rate;
+	     ++*cursor) {
+		if (!layout->series.items[*cursor].meters.count)
+			continue;
+		rate += ledger_rate(layout, ledger, *cursor, snapshot->times);
+		has_meters = true;
+	}
+	return has_meters ? rate : NAN;
 }
 
 static void add_rate(struct text *html, const struct planned_event *event, double rate)

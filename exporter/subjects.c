@@ -70,7 +70,7 @@ static void add_cgroup_labels(struct text *text, const struct cgroup_series *ser
 	text_add(text, ",");
 }
 
-bool subject_lists_update(struct subject_lists *lists, bool hold_new)
+bool subject_lists_update(struct subject_lists *lists, bool for_scrape)
 {
 	const struct snapshot *snapshot = lists->snapshot;
 	struct subjects *cgroups = &lists->cgroups;
@@ -97,14 +97,16 @@ bool subject_lists_update(struct subject_lists *lists, bool hold_new)
 		size_t start = text->length;
 		add_cgroup_labels(text, all[i]);
 		cgroups->items[cgroups->count++] = (struct subject){
-			snapshot->cgroup_report->served,
-			&lists->labels[0],
-			snapshot->cgroup_report,
-			&all[i]->ledger,
-			start,
-			text->length - start,
-			all[i]->path,
-			hold_new && snapshot->read_ns < all[i]->revealed_ns,
+			.layout = snapshot->cgroup_report->served,
+			.labels = &lists->labels[0],
+			.report = snapshot->cgroup_report,
+			.ledger = &all[i]->ledger,
+			.labels_start = start,
+			.labels_length = text->length - start,
+			.name = all[i]->path,
+			.has_ended =
+				for_scrape && !all[i]->claims && all[i] != snapshot->cgroups->other,
+			.as_zero = for_scrape && snapshot->read_ns < all[i]->revealed_ns,
 		};
 	}
 	cgroups->text = text_string(text);

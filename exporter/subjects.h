@@ -14,6 +14,6 @@ struct subject_lists {
 
 /* They are released with the arena. */
 struct subject_lists *subject_lists_create(struct arena *arena, const struct snapshot *snapshot);
-/* Lists the cgroups that are visible now; with `hold_new`, new ones show as 0.
+/* Lists the cgroups that are visible now; for a scrape, their life cycle applies.
  * False if there is no memory. */
-bool subject_lists_update(struct subject_lists *lists, bool hold_new);
+bool subject_lists_update(struct subject_lists *lists, bool for_scrape);

@@ -77,7 +77,10 @@ void text_add_u64(struct text *text, uint64_t number)
 	text_append(text, digits + first, sizeof(digits) - first);
 }
 
-/* 0 unless a well-formed character of several bytes starts here (Unicode table 3-7). */
+#define REPLACEMENT "\uFFFD"
+
+/* 0 unless a well-formed character of several bytes starts here (Unicode table 3-7), other than
+ * the one that marks stray bytes. */
 static size_t multibyte_length(const unsigned char *bytes)
 {
 	unsigned char lead = bytes[0];
@@ -85,6 +88,8 @@ static size_t multibyte_length(const unsigned char *bytes)
 	unsigned char high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
 	size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
 
+	if (!strncmp((const char *)bytes, REPLACEMENT, strlen(REPLACEMENT)))
+		return 0;
 	if (lead < 0xc2 || lead > 0xf4 || bytes[1] < low || bytes[1] > high)
 		return 0;
 	for (size_t i = 2; i < length; i++)
@@ -110,7 +115,7 @@ void text_add_escaped(struct text *text, const char *string, const char *(*escap
 		if (spelling)
 			text_add(text, spelling);
 		else
-			text_printf(text, "%sx%02x", escape('\\') ?: "\\", *bytes);
+			text_printf(text, REPLACEMENT "%02x", *bytes);
 		kept = ++string;
 	}
 	text_append(text, kept, string - kept);

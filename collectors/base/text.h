@@ -37,9 +37,9 @@ static inline void text_add(struct text *text, const char *string)
 void text_printf(struct text *text, const char *format, ...) printf_like(2, 3);
 void text_add_u64(struct text *text, uint64_t number);
 
-/* Appends a string as valid UTF-8. A byte that is not part of a character becomes the text \xNN,
- * which keeps different names different. `escape` gives the spelling of an ASCII character,
- * or NULL to keep it. */
+/* Appends a string as valid UTF-8. A byte that is not part of a character becomes U+FFFD and its
+ * two hex digits, as do the bytes of U+FFFD itself, so different names stay different. `escape`
+ * gives the spelling of an ASCII character, or NULL to keep it. */
 void text_add_escaped(struct text *text, const char *string, const char *(*escape)(char ascii));
 /* The inside of a JSON or logfmt string. */
 const char *text_escape_json(char ascii);

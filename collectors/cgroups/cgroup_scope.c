@@ -164,6 +164,7 @@ struct cgroup_scope *cgroup_scope_open(const struct opening *opening, const stru
 		scope->table->users++;
 	if (!scope->table || !cgroup_table_reserve(scope->table, &scope->layout))
 		arena_abandon_no_memory();
+	scope->table->shown_once = opening->single_run;
 	if (!scope->counters.count)
 		return scope;
 	if (cgroup_tree_find(&opening->plan->paths, &tree, &err) &&
@@ -185,10 +186,15 @@ void cgroup_scope_prepare(struct cgroup_scope *scope)
 		cgroup_tracker_start(scope->tracker, &request->cgroups);
 }
 
+bool cgroup_scope_is_new(const struct cgroup_scope *scope)
+{
+	return scope->tracker && scope->tracker->users == 1;
+}
+
 /* A new program goes on from the readings at which the old one stopped. */
 bool cgroup_scope_seed(struct cgroup_scope *scope)
 {
-	if (!scope->tracker || scope->tracker->users > 1)
+	if (!cgroup_scope_is_new(scope))
 		return false;
 	for (size_t event = 0; event < scope->counters.count; event++) {
 		const struct meter_range *range =

@@ -25,6 +25,8 @@ struct cgroup_scope *cgroup_scope_open(const struct opening *opening, const stru
 				       const bool *for_cgroups,
 				       const struct aggregator_events *events,
 				       const struct cgroup_scope *previous);
+/* Whether it has a program that the previous scope, which still exists, has not. */
+bool cgroup_scope_is_new(const struct cgroup_scope *scope);
 /* Before the previous scope's last reading, so that little time passes after that. */
 void cgroup_scope_prepare(struct cgroup_scope *scope);
 /* After it. True if the program is new, and starts with the bank's next flush. */

@@ -159,7 +159,7 @@ static bool awaits_name(const struct cgroup_series *series)
 
 static void evict(struct cgroup_table *table, struct cgroup_series *series, uint64_t now_ns)
 {
-	if (series->hidden || now_ns < series->revealed_ns) {
+	if (series->hidden || now_ns < series->revealed_ns || table->shown_once) {
 		fold_into_other(table, series);
 		loss_add(series->hidden ? LOSS_CONTAINER_UNNAMED : LOSS_CGROUP_LIMIT,
 			 !series->given_up);
@@ -322,13 +322,15 @@ void cgroup_table_settle(struct cgroup_table *table, bool closes_window, struct 
 	uint64_t now_ns = clock_now_ns();
 	size_t count;
 
-	expire(table, now_ns);
+	if (!table->shown_once)
+		expire(table, now_ns);
 	struct cgroup_series *const *all = cgroup_table_sorted(table, &count);
 	for (size_t i = 0; i < count; i++) {
 		struct cgroup_series *series = all[i];
+		bool is_late = table->shown_once ? closes_window
+						 : now_ns > series->born_ns + NAME_PATIENCE_NS;
 
-		if (series->hidden && !series->given_up &&
-		    now_ns > series->born_ns + NAME_PATIENCE_NS)
+		if (series->hidden && !series->given_up && is_late)
 			give_up_on_name(table, series, now_ns);
 		if (series->at_rest)
 			continue;

@@ -46,6 +46,7 @@ struct cgroup_table {
 	struct cgroup_series **sorted;
 	size_t sorted_capacity;
 	bool order_is_stale;
+	bool shown_once; /* only at the end of a run, so nothing may expire before */
 };
 
 struct cgroup_table *cgroup_table_create(void);

@@ -8,6 +8,7 @@
 #include "collectors/counters/perf_source.h"
 
 #define PATIENCE_NS (100 * NS_PER_MS)
+#define REHEARSAL_NS (30 * NS_PER_MS)
 
 struct verdict {
 	const struct counter_group *group;
@@ -64,6 +65,19 @@ static void release_trial(void *source)
 	*(struct source **)source = NULL;
 }
 
+/* A server can split a group later and lose a moment. One run cannot, so it looks first. The loop
+ * is busy, since a task's counters run only while it does. */
+static bool gets_counters(struct source *trial)
+{
+	uint64_t deadline_ns = clock_now_ns() + REHEARSAL_NS;
+
+	source_start(trial);
+	do
+		trial->ops->read(trial);
+	while (!trial->probes[0].now.running_ns && clock_now_ns() < deadline_ns);
+	return trial->probes[0].now.running_ns;
+}
+
 /* Adds the row of those members that open. False if the group is refused as such and may_split. */
 static bool try_row(struct arranger *arranger, index_vec members, bool may_split)
 {
@@ -94,6 +108,10 @@ static bool try_row(struct arranger *arranger, index_vec members, bool may_split
 		} else {
 			arranger->out->errors[*member] = opening_keep_error(opening, &err);
 		}
+	}
+	if (may_split && opening->single_run && opened.count > 1 && !gets_counters(*trial)) {
+		release_trial(trial);
+		return false;
 	}
 	if (leader->attr.kernel.type != PERF_TYPE_TRACEPOINT)
 		release_trial(trial);

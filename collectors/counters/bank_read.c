@@ -185,6 +185,7 @@ bool bank_read(struct bank *bank, struct meter *meters)
 		feed(bank, cell, &meters[cell - bank->cells], elapsed_ns);
 		alive &= !cell->source->dead;
 	}
+	loss_add(LOSS_COUNTER_STOPPED, !alive);
 	bank->read_ns = clock_now_ns();
 	return alive;
 }

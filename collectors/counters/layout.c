@@ -195,10 +195,27 @@ static void add_metric(struct builder *builder, size_t index, site_vec *sites)
 	}
 }
 
-/* A series lives on while its event is selected at the same breakdown, even with no meters. */
+bool event_is_level(const struct planned_scope *scope, const struct planned_event *event)
+{
+	return event->counters.count &&
+	       scope->set->counters.items[event->counters.items[0]].snapshot;
+}
+
+static bool same_breakdown(const struct planned_event *a, const struct planned_event *b)
+{
+	return a->problem || b->problem ||
+	       (a->breakdown.level == b->breakdown.level &&
+		a->breakdown.by_pmu == b->breakdown.by_pmu);
+}
+
+/* A series lives on while its event is selected at the same breakdown. With no meters it stands
+ * still, since its CPU or event may return, unless the user has just chosen other CPUs. */
 static void inherit_series(struct builder *builder, const struct layout *previous)
 {
 	const struct planned_scope *scope = builder->layout->scope;
+	const struct cpu_set *cpus = builder->layout->requested_cpus,
+			     *old_cpus = previous->requested_cpus;
+	bool same_cpus = cpus && old_cpus ? cpu_set_equal(cpus, old_cpus) : cpus == old_cpus;
 	struct map by_label = { .arena = builder->scratch };
 
 	vec_for_each(event, &scope->events)
@@ -208,12 +225,12 @@ static void inherit_series(struct builder *builder, const struct layout *previou
 		const struct planned_event *event = map_get_string(&by_label, was->label);
 		struct unit unit = { old->unit.location, intern_pmu(builder, old->unit.pmu) };
 
-		if (!event)
+		if (!event || !same_breakdown(event, was) || event_is_level(previous->scope, was))
 			continue;
-		if (event->problem || was->problem ||
-		    (event->breakdown.level == was->breakdown.level &&
-		     event->breakdown.by_pmu == was->breakdown.by_pmu))
-			series_of(builder, event - scope->events.items, unit)->predecessor =
+		struct slot_key key = { unit.location, false, event - scope->events.items,
+					unit.pmu };
+		if (same_cpus || map_get(&builder->slots, &key, sizeof(key)))
+			series_of(builder, key.item, unit)->predecessor =
 				old - previous->series.items;
 	}
 }
@@ -227,6 +244,7 @@ void layout_build(struct arena *arena, const struct plan *plan, struct layout *l
 	site_vec sites = { 0 };
 	size_t max_inputs = 0;
 
+	layout->requested_cpus = plan->request->cpus;
 	for (size_t i = 0; i < layout->scope->events.count; i++)
 		add_event(&builder, i, &sites);
 	if (previous)

@@ -44,6 +44,7 @@ struct layout {
 	bool per_cpu; /* each meter watches a whole CPU, rather than some tasks */
 	VEC(struct series_layout) series;
 	VEC(struct value_layout) values;
+	const struct cpu_set *requested_cpus;
 	double *inputs; /* room for those of any metric */
 };
 
@@ -54,6 +55,7 @@ void layout_build(struct arena *arena, const struct plan *plan, struct layout *l
 
 /* The first error among these counters, or NULL. */
 const struct error *layout_error(const struct layout *layout, const index_vec *counters);
+bool event_is_level(const struct planned_scope *scope, const struct planned_event *event);
 size_t meter_range_size(const struct meter_range *range);
 
 static inline bool counter_is_time(const struct counter *counter)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "collectors/counters/perf_source.h"
+
 const struct error *opening_keep_error(const struct opening *opening, const struct error *err)
 {
 	struct error kept = *err;
@@ -21,4 +23,16 @@ const struct error *opening_keep_error(const struct opening *opening, const stru
 void opening_note(const struct opening *opening, const struct error *err)
 {
 	vec_push(opening->arena, opening->notes, opening_keep_error(opening, err));
+}
+
+void opening_expect_fds(const struct opening *opening, size_t count)
+{
+	struct opening with_more = *opening;
+	struct error err;
+
+	with_more.fds_needed += count;
+	if (with_more.fds_needed < perf_source_max_fds())
+		return;
+	error_from_errno(&err, EMFILE, "make room for the counters of processes");
+	opening_keep_error(&with_more, &err);
 }

@@ -20,8 +20,11 @@ struct opening {
 	enum shortage shortage;
 	size_t fds_needed; /* by the whole plan */
 	note_vec *notes;   /* warnings, to be logged if the previous plan did not have them */
+	bool single_run;   /* its counts are shown once, at its end */
 };
 
 /* Keeps the error for a status, or abandons the guard if it is a shortage that should. */
 const struct error *opening_keep_error(const struct opening *opening, const struct error *err);
 void opening_note(const struct opening *opening, const struct error *err);
+/* Treats it as a shortage if so many descriptors beside the plan's own cannot be had. */
+void opening_expect_fds(const struct opening *opening, size_t count);

@@ -8,12 +8,13 @@
 #include "collectors/base/loss.h"
 #include "collectors/counters/perf_open.h"
 
-/* Counters leave this many descriptors for scrapes and for reading files. */
 #define RESERVED_FDS 64
 
 struct group_reading {
 	uint64_t nr, enabled_ns, running_ns;
-	uint64_t values[PERF_SOURCE_MAX_MEMBERS];
+	struct {
+		uint64_t value, id;
+	} members[PERF_SOURCE_MAX_MEMBERS];
 };
 
 void perf_source_raise_fd_limit(void)
@@ -33,8 +34,8 @@ static void start(struct source *source)
 
 static void store(struct probe *probe, const struct group_reading *group, size_t member)
 {
-	probe->now =
-		(struct reading){ group->values[member], group->enabled_ns, group->running_ns };
+	probe->now = (struct reading){ group->members[member].value, group->enabled_ns,
+				       group->running_ns };
 }
 
 /* When a CPU goes offline the kernel dissolves its groups; each member keeps its last count. */
@@ -52,7 +53,6 @@ static void read_dissolved(struct source *source, struct group_reading *group)
 static void read_group(struct source *source)
 {
 	struct group_reading group;
-	size_t nr_open = 0;
 	ssize_t size = read(source->probes[0].fd, &group, sizeof(group));
 
 	/* A new thread is half-way through inheriting the group. */
@@ -67,15 +67,20 @@ static void read_group(struct source *source)
 		loss_add(LOSS_COUNTER_READ, 1);
 		return;
 	}
-	for (size_t i = 0; i < source->nr_probes; i++)
-		nr_open += source->probes[i].fd >= 0;
-	if (group.nr != nr_open) {
-		read_dissolved(source, &group);
-		return;
+	/* A member that we have closed stays in the group for as long as a BPF map holds it. */
+	for (size_t i = 0, member = 0; i < source->nr_probes; i++) {
+		struct probe *probe = &source->probes[i];
+
+		if (probe->fd < 0)
+			continue;
+		while (member < group.nr && group.members[member].id != probe->id)
+			member++;
+		if (member == group.nr) {
+			read_dissolved(source, &group);
+			return;
+		}
+		store(probe, &group, member);
 	}
-	for (size_t i = 0, member = 0; i < source->nr_probes; i++)
-		if (source->probes[i].fd >= 0)
-			store(&source->probes[i], &group, member++);
 }
 
 static const struct source_ops perf_ops = { .start = start, .read = read_group };
@@ -85,17 +90,24 @@ struct source *perf_source_create(size_t max_members, struct error *err)
 	return source_create(sizeof(struct source), &perf_ops, max_members, err);
 }
 
-/* Descriptors are handed out lowest first, so a high one means that few are left. */
-static bool leaves_reserve(int fd, const struct counter *counter, struct error *err)
+size_t perf_source_max_fds(void)
 {
 	struct rlimit fds;
 
 	getrlimit(RLIMIT_NOFILE, &fds);
-	if ((rlim_t)fd < fds.rlim_cur - MIN(RESERVED_FDS, fds.rlim_cur / 4))
+	return fds.rlim_cur - MIN(RESERVED_FDS, fds.rlim_cur / 4);
+}
+
+/* Descriptors are handed out lowest first, so a high one means that few are left. */
+static bool leaves_reserve(int fd, const struct counter *counter, struct error *err)
+{
+	if ((size_t)fd < perf_source_max_fds())
 		return true;
 	error_from_errno(err, EMFILE, "open %s", counter->label);
-	return error_hint(err, "the limit is %llu open files; raise it (ulimit -n, LimitNOFILE=)",
-			  (unsigned long long)fds.rlim_cur);
+	return error_hint(err,
+			  "the limit on open files leaves %zu for counters; raise it (ulimit -Hn, "
+			  "LimitNOFILE=)",
+			  perf_source_max_fds());
 }
 
 bool perf_source_add(struct source *source, const struct counter *counter,
@@ -107,8 +119,8 @@ bool perf_source_add(struct source *source, const struct counter *counter,
 	if (source->nr_probes == PERF_SOURCE_MAX_MEMBERS)
 		return error_set(err, ERROR_UNSUPPORTED, "a group can have %d members at most",
 				 PERF_SOURCE_MAX_MEMBERS);
-	attr.kernel.read_format =
-		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.kernel.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID |
+				  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.kernel.disabled = leads;
 	attr.kernel.pinned &= leads;
 	attr.kernel.exclusive &= leads;
@@ -119,6 +131,8 @@ bool perf_source_add(struct source *source, const struct counter *counter,
 				      leads ? -1 : source->probes[0].fd, target->paths, err);
 	if (fd < 0 || !leaves_reserve(fd, counter, err))
 		return false;
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &source->probes[source->nr_probes].id))
+		return error_from_errno(err, errno, "identify %s", counter->label);
 	source->probes[source->nr_probes++].fd = take_fd(&fd);
 	source->started = target->inheritance == INHERIT_AFTER_EXEC;
 	return true;

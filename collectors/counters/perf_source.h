@@ -5,7 +5,7 @@
 
 #include "collectors/counters/source.h"
 
-#define PERF_SOURCE_MAX_MEMBERS 1024
+#define PERF_SOURCE_MAX_MEMBERS 1000 /* the kernel allows a read of 16 KiB */
 
 enum inheritance {
 	INHERIT_NOTHING,
@@ -27,3 +27,5 @@ bool perf_source_add(struct source *source, const struct counter *counter,
 
 /* Raises the soft limit on open files to the hard one. */
 void perf_source_raise_fd_limit(void);
+/* The limit, less what counters leave for scrapes and for reading files. */
+size_t perf_source_max_fds(void);

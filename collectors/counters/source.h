@@ -8,7 +8,8 @@
 /* One event on one CPU or task. */
 struct probe {
 	struct reading before, now;
-	int fd; /* -1 if there is none */
+	uint64_t id; /* the kernel's */
+	int fd;	     /* -1 if there is none */
 	unsigned int users;
 };
 

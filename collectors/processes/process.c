@@ -195,12 +195,9 @@ bool process_attach(struct process *process, const struct arrangement *arrangeme
 	return !process->failed;
 }
 
-static uint64_t ticks_of(const struct process *process, const struct process_facts *facts,
-			 enum counter_kind kind)
+static uint64_t ticks_of(const struct process_facts *facts, enum counter_kind kind)
 {
-	if (kind == COUNTER_USER_TIME)
-		return facts->user_ticks + (process->is_command ? facts->children_user_ticks : 0);
-	return facts->system_ticks + (process->is_command ? facts->children_system_ticks : 0);
+	return kind == COUNTER_USER_TIME ? facts->user_ticks : facts->system_ticks;
 }
 
 static void add_times(const struct process *process, const struct process_facts *now,
@@ -211,8 +208,8 @@ static void add_times(const struct process *process, const struct process_facts 
 
 		if (kind != COUNTER_USER_TIME && kind != COUNTER_SYSTEM_TIME)
 			continue;
-		uint64_t before = ticks_of(process, &process->facts, kind);
-		uint64_t after = ticks_of(process, now, kind);
+		uint64_t before = ticks_of(&process->facts, kind);
+		uint64_t after = ticks_of(now, kind);
 		increases[i].value += after > before ? clock_ticks_to_ns(after - before) : 0;
 	}
 }

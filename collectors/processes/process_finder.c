@@ -5,7 +5,7 @@
 
 #define LOOK_PERIOD_NS (100 * NS_PER_MS)
 /* Bounds the cost on a host that forks a lot. The full search finds the rest. */
-#define MAX_NEW_PIDS 256
+#define MAX_NEW_PIDS 128
 
 static bool wants_comm(const struct process_finder *finder)
 {
@@ -33,19 +33,29 @@ void process_finder_init(struct process_finder *finder, const char *procfs,
 	vec_for_each(scope, scopes)
 		if ((*scope)->request->comm || (*scope)->request->pid_file)
 			finder->due_ns = 0;
-	if (wants_comm(finder))
-		finder->older_pid = finder->newer_pid = procfs_last_pid(procfs);
+	pid_t last = wants_comm(finder) ? procfs_last_pid(procfs) : 0;
+	for (size_t age = 0; age < FINDER_MEMORY; age++)
+		finder->last_pids[age] = last;
 }
 
-/* Each pid is looked at twice, since a process takes its name a moment after it is born. */
+static void offer_born_between(const struct process_finder *finder, pid_t before, pid_t last)
+{
+	if (last < before) /* the numbers have wrapped */
+		before = 0;
+	for (pid_t pid = last; pid > before && last - pid < MAX_NEW_PIDS; pid--)
+		offer(finder, pid);
+}
+
 void process_finder_look_at_new(struct process_finder *finder)
 {
-	pid_t last = wants_comm(finder) ? procfs_last_pid(finder->procfs) : 0;
+	/* A process takes its name some time after it is born, so it is looked at again. */
+	static const size_t ages[] = { 0, 1, 8, FINDER_MEMORY - 2 };
+	pid_t *last = finder->last_pids;
 
-	for (pid_t pid = last; pid > finder->older_pid && last - pid < MAX_NEW_PIDS; pid--)
-		offer(finder, pid);
-	finder->older_pid = last < finder->newer_pid ? 0 : finder->newer_pid;
-	finder->newer_pid = last;
+	memmove(last + 1, last, (FINDER_MEMORY - 1) * sizeof(*last));
+	last[0] = wants_comm(finder) ? procfs_last_pid(finder->procfs) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(ages); i++)
+		offer_born_between(finder, last[ages[i] + 1], last[ages[i]]);
 	vec_for_each(scope, finder->scopes)
 		if ((*scope)->request->pid_file)
 			process_scope_find_named(*scope);

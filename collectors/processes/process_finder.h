@@ -6,11 +6,13 @@
 
 typedef VEC(struct process_scope *) process_scope_vec;
 
+#define FINDER_MEMORY 32
+
 struct process_finder {
 	const char *procfs;
 	const process_scope_vec *scopes;
-	pid_t older_pid, newer_pid; /* the last that was given out, two looks and one look ago */
-	uint64_t due_ns;	    /* of the next look; UINT64_MAX if there is nothing to find */
+	pid_t last_pids[FINDER_MEMORY]; /* the last that was given out, at the latest looks */
+	uint64_t due_ns; /* of the next look; UINT64_MAX if there is nothing to find */
 };
 
 void process_finder_init(struct process_finder *finder, const char *procfs,

@@ -6,6 +6,7 @@
 
 #include "collectors/base/clock.h"
 #include "collectors/base/file.h"
+#include "collectors/processes/hybrid_task.h"
 
 /* A daemon writes its pid file after it starts; the clocks that we compare are not that exact. */
 #define PID_FILE_SLACK_NS (2 * NS_PER_SECOND)
@@ -36,6 +37,48 @@ static size_t *match_rows(struct arena *arena, const struct arrangement *now,
 	return successors;
 }
 
+static bool same_selector(const struct process_request *a, const struct process_request *b)
+{
+	return a->pid == b->pid && !strcmp(a->comm ?: "", b->comm ?: "") &&
+	       !strcmp(a->pid_file ?: "", b->pid_file ?: "");
+}
+
+/* New counters are attached only when the reload can no longer fail, so room for them is checked
+ * now. */
+static void compare_with_previous(const struct opening *opening, struct process_scope *scope,
+				  const struct process_scope *previous)
+{
+	size_t new_counters = 0, threads = 0;
+
+	scope->row_successors =
+		match_rows(opening->arena, &scope->arrangement, &previous->arrangement);
+	vec_for_each(row, &scope->arrangement.rows)
+		if (scope->arrangement.predecessors[row->items[0]] == NO_INDEX)
+			new_counters += row->count;
+	scope->counts_more = new_counters || !same_selector(scope->request, previous->request);
+	map_for_each(entry, &previous->processes)
+		threads += ((const struct process *)entry->value)->facts.nr_threads;
+	if (new_counters)
+		opening_expect_fds(opening, MIN(previous->nr_fds + threads * new_counters,
+						scope->request->max_fds));
+}
+
+/* procfs has a process's times only while it lives, so the last of them would be lost. */
+static const struct error *refusal_of(const struct process_scope *scope, size_t counter)
+{
+	static const struct error no_times = {
+		ERROR_UNSUPPORTED,
+		.message = "it cannot be followed to a process's exit",
+		.hint = "use task-clock",
+	};
+	enum counter_kind kind = scope->arrangement.set->counters.items[counter].kind;
+
+	if (!scope->request->is_command &&
+	    (kind == COUNTER_USER_TIME || kind == COUNTER_SYSTEM_TIME))
+		return &no_times;
+	return scope->arrangement.errors[counter];
+}
+
 struct process_scope *process_scope_open(const struct opening *opening, size_t index,
 					 const struct process_scope *previous)
 {
@@ -52,7 +95,7 @@ struct process_scope *process_scope_open(const struct opening *opening, size_t i
 	arrangement_build(opening, planned->set, true, previous ? &previous->arrangement : NULL,
 			  &scope->arrangement);
 	for (size_t i = 0; i < nr_counters; i++)
-		ranges[i] = (struct meter_range){ i, .error = scope->arrangement.errors[i] };
+		ranges[i] = (struct meter_range){ i, .error = refusal_of(scope, i) };
 	scope->layout =
 		(struct layout){ .scope = planned, .ranges = ranges, .nr_meters = nr_counters };
 	layout_build(arena, plan, &scope->layout, previous ? &previous->layout : NULL);
@@ -62,9 +105,9 @@ struct process_scope *process_scope_open(const struct opening *opening, size_t i
 		(struct report){ .scope_name = "process", .process_name = scope->request->name };
 	report_init(arena, &scope->report, &scope->layout, previous ? &previous->report : NULL);
 	scope->increases = arena_new(arena, struct reading, nr_counters);
+	scope->counts_more = true;
 	if (previous)
-		scope->row_successors =
-			match_rows(arena, &scope->arrangement, &previous->arrangement);
+		compare_with_previous(opening, scope, previous);
 	if (!procfs_is_ours(plan->paths.procfs)) {
 		struct error err;
 
@@ -87,30 +130,6 @@ static void attach(struct process_scope *scope, struct process *process)
 	else
 		scope->obstacle = err;
 	scope->nr_fds += process->nr_fds - had;
-}
-
-void process_scope_start(struct process_scope *scope, struct process_scope *previous,
-			 bool restart_window)
-{
-	scope->read_ns = clock_now_ns();
-	if (!previous)
-		return;
-	ledger_inherit(&scope->layout, &scope->ledger, &previous->ledger,
-		       scope->arrangement.predecessors, restart_window);
-	report_inherit(&scope->report, &previous->report);
-	scope->has_matched = previous->has_matched;
-	if (scope->request->pid == previous->request->pid)
-		scope->pid_start_ticks = previous->pid_start_ticks;
-	scope->processes = previous->processes;
-	previous->processes = (struct map){ 0 };
-	map_for_each(entry, &scope->processes) {
-		struct process *process = entry->value;
-
-		process_rearrange(process, scope->row_successors);
-		scope->nr_fds += process->nr_fds;
-	}
-	map_for_each(entry, &scope->processes)
-		attach(scope, entry->value);
 }
 
 static void add_process(struct process_scope *scope, const struct process_facts *facts)
@@ -150,9 +169,11 @@ static bool matches(const struct process_scope *scope, const struct process_fact
 
 	if (request->comm)
 		return comm_matches(request->comm, facts->comm);
+	/* Age is judged only at first, since the clock may be stepped later. */
 	if (request->pid_file)
 		return read_pid_file(request->pid_file, &written_ns) == facts->pid &&
-		       procfs_start_time_ns(facts) <= written_ns + PID_FILE_SLACK_NS;
+		       (map_get(&scope->processes, &facts->pid, sizeof(pid_t)) ||
+			procfs_start_time_ns(facts) <= written_ns + PID_FILE_SLACK_NS);
 	return request->pid == facts->pid &&
 	       (!scope->pid_start_ticks || scope->pid_start_ticks == facts->start_ticks + 1);
 }
@@ -199,7 +220,7 @@ static bool drop_if_unwanted(void *value, void *context)
 	return true;
 }
 
-void process_scope_review(struct process_scope *scope)
+static void drop_unmatched(struct process_scope *scope)
 {
 	map_for_each(entry, &scope->processes) {
 		struct process *process = entry->value;
@@ -207,6 +228,37 @@ void process_scope_review(struct process_scope *scope)
 		process->wanted = process->is_command || matches(scope, &process->facts);
 	}
 	map_remove_if(&scope->processes, drop_if_unwanted, scope);
+}
+
+void process_scope_start(struct process_scope *scope, struct process_scope *previous,
+			 bool restart_window)
+{
+	scope->read_ns = clock_now_ns();
+	if (!previous)
+		return;
+	ledger_inherit(&scope->layout, &scope->ledger, &previous->ledger,
+		       scope->arrangement.predecessors, restart_window);
+	report_inherit(&scope->report, &previous->report);
+	if (same_selector(scope->request, previous->request)) {
+		scope->has_matched = previous->has_matched;
+		scope->pid_start_ticks = previous->pid_start_ticks;
+	}
+	scope->processes = previous->processes;
+	previous->processes = (struct map){ 0 };
+	map_for_each(entry, &scope->processes) {
+		struct process *process = entry->value;
+
+		process_rearrange(process, scope->row_successors);
+		scope->nr_fds += process->nr_fds;
+	}
+	drop_unmatched(scope);
+	map_for_each(entry, &scope->processes)
+		attach(scope, entry->value);
+}
+
+void process_scope_review(struct process_scope *scope)
+{
+	drop_unmatched(scope);
 	map_for_each(entry, &scope->processes) {
 		struct process *process = entry->value;
 
@@ -215,45 +267,11 @@ void process_scope_review(struct process_scope *scope)
 	}
 }
 
-static bool is_hybrid(const struct planned_scope *planned)
-{
-	vec_for_each(event, &planned->events)
-		if (event->breakdown.by_pmu)
-			return true;
-	return false;
-}
-
-/* The longest that any counter of the PMU ran, which is how long the tasks were on its cores
- * unless the PMU was multiplexed. */
-static uint64_t residency_ns(const struct process_scope *scope, const char *pmu, bool of_others)
-{
-	const struct counter_set *set = scope->arrangement.set;
-	uint64_t longest = 0;
-
-	for (size_t i = 0; i < set->counters.count; i++)
-		if (set->counters.items[i].kind == COUNTER_CORE &&
-		    (strcmp(set->counters.items[i].pmu, pmu) != 0) == of_others)
-			longest = MAX(longest, scope->increases[i].running_ns + 1);
-	return longest;
-}
-
-/* On a hybrid CPU a task's counter stays enabled while the task is on the other kind of core.
- * That is not multiplexing, and scaling for it would count the task twice. */
-static uint64_t hybrid_enabled_ns(const struct process_scope *scope, size_t counter)
-{
-	const char *pmu = scope->arrangement.set->counters.items[counter].pmu;
-	uint64_t here = residency_ns(scope, pmu, false) - 1, there = residency_ns(scope, pmu, true);
-
-	if (!there)
-		return here;
-	double share = (double)here / (double)(here + there);
-	return MAX(here, (uint64_t)(share * (double)scope->increases[counter].enabled_ns));
-}
-
 static void feed_meters(struct process_scope *scope, uint64_t elapsed_ns)
 {
 	const struct counter_set *set = scope->arrangement.set;
-	bool hybrid = is_hybrid(scope->layout.scope);
+	uint64_t interval_ns = scope->plan->request->interval_ns;
+	bool hybrid = hybrid_task_applies(scope->layout.scope);
 
 	for (size_t i = 0; i < set->counters.count; i++) {
 		const struct counter *counter = &set->counters.items[i];
@@ -264,8 +282,10 @@ static void feed_meters(struct process_scope *scope, uint64_t elapsed_ns)
 		if (counter->kind == COUNTER_DURATION_TIME)
 			increase.value = elapsed_ns;
 		if (hybrid && counter->kind == COUNTER_CORE)
-			increase.enabled_ns = hybrid_enabled_ns(scope, i);
-		meter_add(&scope->ledger.meters[i], increase, scope->plan->request->interval_ns);
+			hybrid_task_feed(&scope->ledger.meters[i], set, scope->increases, i,
+					 interval_ns);
+		else
+			meter_add(&scope->ledger.meters[i], increase, interval_ns);
 	}
 }
 
@@ -294,7 +314,8 @@ const struct error *process_scope_obstacle(const struct process_scope *scope)
 	static const struct error no_match = {
 		ERROR_UNKNOWN,
 		.message = "no process has matched yet",
-		.hint = "it is counted as soon as one does; `comm` is compared with /proc/PID/comm",
+		.hint = "it is counted as soon as one does; `comm` is compared with "
+			"/proc/PID/comm, and a pid file must not be older than its process",
 	};
 
 	map_for_each(entry, &scope->processes)

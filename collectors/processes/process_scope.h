@@ -18,6 +18,7 @@ struct process_scope {
 	size_t nr_fds;
 	uint64_t read_ns;
 	bool has_matched;
+	bool counts_more;	  /* than the previous scope: other processes, or other counters */
 	uint64_t pid_start_ticks; /* plus one, of the process that `pid` first named; or 0 */
 	struct error obstacle;	  /* why a matching process is not counted */
 	const struct error *foreign_procfs;

@@ -38,10 +38,9 @@ bool procfs_read_process(const char *procfs, pid_t pid, struct process_facts *ou
 	*out = (struct process_facts){
 		.pid = pid,
 		.start_ticks = fields[FIELD_START_TIME],
-		.user_ticks = fields[FIELD_USER_TIME],
-		.system_ticks = fields[FIELD_SYSTEM_TIME],
-		.children_user_ticks = fields[FIELD_CHILDREN_USER_TIME],
-		.children_system_ticks = fields[FIELD_CHILDREN_SYSTEM_TIME],
+		.user_ticks = fields[FIELD_USER_TIME] + fields[FIELD_CHILDREN_USER_TIME],
+		.system_ticks = fields[FIELD_SYSTEM_TIME] + fields[FIELD_CHILDREN_SYSTEM_TIME],
+		.nr_threads = fields[FIELD_THREADS],
 		.is_thread = fields[FIELD_EXIT_SIGNAL] < 0,
 		.has_exited = (state == 'Z' || state == 'X') && fields[FIELD_THREADS] <= 1,
 	};

@@ -9,9 +9,9 @@
 
 struct process_facts {
 	pid_t pid;
-	uint64_t start_ticks; /* with the pid, tells a process from a later one */
-	uint64_t user_ticks, system_ticks;
-	uint64_t children_user_ticks, children_system_ticks; /* of those that it has waited for */
+	uint64_t start_ticks;		   /* with the pid, tells a process from a later one */
+	uint64_t user_ticks, system_ticks; /* with the children that it has waited for */
+	size_t nr_threads;
 	bool is_thread, has_exited;
 	char comm[64];
 };

@@ -52,21 +52,14 @@ static size_t max_symbols(size_t limit)
 	return 1 + MAX_CANDIDATES + (2 + MAX_RETIRED) * limit;
 }
 
-static const char *keep_ascii(char ascii __attribute__((unused)))
-{
-	return NULL;
-}
-
-/* Keys are names as they are shown, so that no two symbols look alike. NULL if there is no room. */
+/* NULL if there is no room. */
 static struct symbol *find_or_watch(struct top_symbols *top, struct place place)
 {
 	struct text *key = &top->key;
 
 	text_clear(key);
-	text_add_escaped(key, place.dso, keep_ascii);
-	text_append(key, "", 1);
-	text_add_escaped(key, place.symbol, keep_ascii);
-	text_append(key, "", 1);
+	text_append(key, place.dso, strlen(place.dso) + 1);
+	text_append(key, place.symbol, strlen(place.symbol) + 1);
 	if (key->failed)
 		return NULL;
 	struct symbol *symbol = map_get(&top->by_key, key->data, key->length);

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from support.exporter import wait_for
+from support.exporter import Scrape, run, wait_for
 from support.prometheus import Prometheus, scrape_job
-from support.workload import MARKED_WRITES, stolen_seconds
+from support.workload import MARKED_SIZE, MARKED_WRITES, PUPPET, stolen_seconds
 
 LAST_CPU = os.cpu_count() - 1
 
@@ -221,7 +221,8 @@ def test_descriptors_do_not_depend_on_the_number_of_cgroups(serve, cgroups):
 
 def test_odd_names_stay_text(serve, cgroups):
     names = {r"a\x2db.service": r"a\x2db.service", 'q"},x="1': 'q"},x="1', "é <b>": "é <b>",
-             os.fsdecode(b"bad\xff"): r"bad\xff", os.fsdecode(b"bad\xfe"): r"bad\xfe"}
+             os.fsdecode(b"bad\xff"): "bad�ff", r"bad\xff": r"bad\xff",
+             "bad�ff": "bad�ef�bf�bdff"}
     for name in names:
         cgroups.make(name)
     assert set(counts(serve(config(cgroups)).scrape(), cgroups, "faults")) == {"other",
@@ -256,3 +257,13 @@ def test_a_host_without_cgroup_v2_gets_a_status(serve, cgroups, tmp_path):
                                                                             "counting")
     assert not scrape.select("perf_cgroup_events_total")
     assert "no cgroup v2 hierarchy" in exporter.log()
+
+
+def test_once_keeps_a_cgroup_that_ended_long_before_it(cgroups, tmp_path):
+    (tmp_path / "config.yaml").write_text(config(cgroups, interval="20ms"))
+    job = cgroups.folder / "job"
+    script = (f"mkdir {job}; printf 'join {job}\\nwrite 12 {MARKED_SIZE}\\n' | "
+              f"{PUPPET} >/dev/null; until rmdir {job}; do :; done; sleep 0.3")
+    result = run("once", "-a", "--format", "prometheus", "--config.file", tmp_path / "config.yaml",
+                 "--", "sh", "-c", script)
+    assert counts(Scrape(result.stdout), cgroups, "marked") == {"job": 12, "other": 0}

@@ -173,6 +173,7 @@ def test_a_formula_sees_rates_whatever_the_interval(serve):
 def test_scrapes_within_max_age_share_a_reading(serve):
     exporter = serve("interval: 1h\nmax_age: 1h\nevents: [cpu-clock]")
     assert exporter.scrape().text == exporter.scrape().text
+    assert exporter.last.total("perf_event_enabled_seconds_total") > 0.01 * CPUS
     assert exporter.reload("interval: 1h\nmax_age: 0\nevents: [cpu-clock]")
     assert exporter.scrape().count("cpu-clock") < exporter.scrape().count("cpu-clock")
 
@@ -192,6 +193,7 @@ def test_once_gives_the_status_of_its_command():
     assert killed.returncode == 128 + signal.SIGKILL
     missing = run("once", "-e", "cs", "--", "/no/such/program")
     assert missing.returncode == 127 and "/no/such/program" in missing.stderr
+    assert not missing.stdout
 
 
 def test_once_runs_nothing_after_an_unknown_name(tmp_path):

@@ -41,7 +41,7 @@ def test_a_new_process_is_found_long_before_the_next_interval(serve, puppet, tmp
     exporter = serve(config(f"comm: {COMM}-with-a-long-name", interval="1h"))
     program = tmp_path / f"{COMM}-with-a-long-name"
     program.symlink_to(PUPPET)
-    worker = puppet(program=program)
+    worker = puppet(prefix=["sh", "-c", 'sleep 0.3; exec "$0"'], program=program)
     wait_for_matches(exporter, 1)
     worker.write_marked(6)
     assert counted(exporter, "marked") == 6
@@ -79,6 +79,9 @@ def test_a_pid_file_that_is_older_than_its_process_names_another(serve, puppet, 
     assert exporter.scrape().total("perf_process_matched") == 0
     pid_file.touch()
     wait_for_matches(exporter, 1)
+    os.utime(pid_file, (1e9, 1e9))  # as a step of the clock makes it seem
+    assert exporter.reload(config(f"pid_file: {pid_file}"))
+    assert exporter.scrape().total("perf_process_matched") == 1
 
 
 def test_the_fd_cap_is_a_status_and_a_counted_loss(serve, puppet):

@@ -2,6 +2,7 @@
 import os
 import shutil
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -147,3 +148,51 @@ def test_a_pmu_and_a_tracepoint_that_appear_late_are_counted(serve, tmp_path):
     exporter.scrape_until(
         lambda scrape: scrape.status("sched:sched_switch") == "counting"
         and scrape.count("sched:sched_switch") > 0, "the tracepoint")
+
+
+def test_dropping_an_event_that_bpf_read_leaves_its_neighbours_alone(serve):
+    exporter = serve("max_age: 0\nevents: [cpu-clock, cs, 'faults:b']")
+    assert exporter.reload("max_age: 0\nevents: [cpu-clock, cs]")
+    scrape = exporter.scrape()
+    assert scrape.total("perf_exporter_dropped_total") == 0
+
+
+def test_a_newly_selected_cgroup_has_its_rate_from_then_on(serve, cgroups, puppet):
+    def config(name):
+        return f"""
+            interval: 1h
+            max_age: 0
+            cgroups:
+              match: [{cgroups.name}/{name}]
+              metrics: [{{name: cpus, expr: 'cpu\\-clock / 1e9'}}]
+        """
+
+    worker = puppet(f"join {cgroups.make('b')}")
+    cgroups.make("a")
+    exporter = serve(config("a"))
+    worker.do("sleep 500")
+    began = time.monotonic()
+    assert exporter.reload(config("b"))
+    worker.do("spin 100")
+    scrape = exporter.scrape()
+    assert scrape.total("perf_cgroup_metric_value",
+                        cgroup=f"{cgroups.name}/b") > 0.09 / (time.monotonic() - began)
+    assert not scrape.select("perf_cgroup_metric_value", cgroup=f"{cgroups.name}/a")
+
+
+def test_what_a_reload_deselects_is_not_served_as_idle(serve):
+    def config(cpus, selector):
+        return (f"cpus: {cpus}\naggregate: cpu\nevents: [cs]\n"
+                f"processes: [{{name: p, {selector}, events: [faults]}}]")
+
+    exporter = serve(config("0-8191", f"pid: {os.getpid()}"))
+    assert exporter.reload(config("'0'", "comm: no-such-name"))
+    assert exporter.scrape().one("perf_events_total")[0]["cpu"] == "0"
+    assert exporter.last.status("faults", "process") == "unknown"
+
+
+def test_a_reload_that_leaves_no_descriptors_for_a_process_is_refused(serve, puppet):
+    entry = f"processes: [{{name: p, pid: {puppet('threads 30').pid}, events: [%s]}}]"
+    exporter = serve(entry % "cs", prefix=["prlimit", "--nofile=128:128"])
+    assert not exporter.reload(entry % "cs, faults, migrations, task-clock")
+    assert exporter.scrape().status("cs", "process") == "counting"

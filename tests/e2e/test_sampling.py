@@ -206,7 +206,7 @@ def test_names_stay_text(serve, program):
     odd = Path(shutil.copy(program, os.fsdecode(bytes(program) + b'"\\\n{x}\xff')))
     exporter = serve(config())
     subprocess.run([odd, "0.05"], check=True)
-    wait_for_symbols(exporter, Path(program.name + '"\\\n{x}\\xff'), "seventy")
+    wait_for_symbols(exporter, Path(program.name + '"\\\n{x}�ff'), "seventy")
 
 
 def test_kernel_functions_are_named(serve):

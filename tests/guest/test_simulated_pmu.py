@@ -79,6 +79,10 @@ def test_beside_a_pinned_counter_our_group_is_split_and_a_users_starves(serve):
     assert users.log().count("event r1101 has status starved") == 1
     assert "nmi_watchdog" in users.log()
     users.stop()
+    whole_run = Scrape(run("once", "--format", "prometheus", "-e", "{r1101,r1102,r1103,r1104}:W",
+                           "-e", "cpu-clock").stdout)
+    assert whole_run.count("r1101") == pytest.approx(
+        EIGHT["r1101"] * enabled(whole_run, "cpu-clock"), rel=0.04)
     ours = serve("metrics: [{name: m, expr: (r1101 + r1102) / (r1103 + r1104)}]")
     scrape = ours.scrape_until(lambda scrape: len(scrape.select("perf_metric_value")) == 2,
                                "the metric", pause=0.2)

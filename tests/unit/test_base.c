@@ -88,9 +88,8 @@ TEST(escaping_keeps_characters_and_spells_out_stray_bytes)
 {
 	auto_release(text_deinit) struct text text = { 0 };
 
-	text_add_escaped(&text, "é\"\n\xff\xed\xa0\x80\xe2\x82", text_escape_json);
-	assert_string_equal(text_string(&text),
-			    "é\\\"\\n\\\\xff\\\\xed\\\\xa0\\\\x80\\\\xe2\\\\x82");
+	text_add_escaped(&text, "é\"\n\xff\xed\xa0\x80\xe2\x82\uFFFD", text_escape_json);
+	assert_string_equal(text_string(&text), "é\\\"\\n�ff�ed�a0�80�e2�82�ef�bf�bd");
 }
 
 TEST(only_a_near_name_is_suggested)

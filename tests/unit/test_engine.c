@@ -84,7 +84,7 @@ static int count_fds(void)
 
 static const struct snapshot *fresh_snapshot(struct rig *rig)
 {
-	collector_read(rig->engine.collector);
+	collector_refresh(rig->engine.collector, 0);
 	return collector_snapshot(rig->engine.collector);
 }
 

@@ -2,7 +2,7 @@
 
 #include "collectors/base/loss.h"
 #include "collectors/base/vec.h"
-#include "collectors/counters/meter.h"
+#include "collectors/processes/hybrid_task.h"
 
 #define MAX_CARRY 100
 
@@ -66,11 +66,38 @@ TEST(nothing_is_estimated_for_time_without_a_pinned_counter)
 	assert_false(meter_is_starved(&meter));
 }
 
+TEST(time_on_the_other_kind_of_core_is_not_multiplexing)
+{
+	static const struct {
+		struct reading increases[2];
+		double counts[2];
+	} splits[] = {
+		{ { { 300, 400, 300 }, { 50, 400, 100 } }, { 300, 50 } },
+		{ { { 150, 400, 150 }, { 25, 400, 50 } }, { 300, 50 } }, /* multiplexed as well */
+		{ { { 400, 400, 400 }, { 0, 400, 0 } }, { 400, 0 } },
+		{ { { 0, 400, 0 }, { 0, 400, 0 } }, { 0, 0 } },
+	};
+	struct counter counters[] = { { .pmu = "cpu_core", .kind = COUNTER_CORE },
+				      { .pmu = "cpu_atom", .kind = COUNTER_CORE } };
+	struct counter_set set = { .counters = { counters, 2, 2 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(splits); i++) {
+		for (size_t counter = 0; counter < 2; counter++) {
+			struct meter meter = { 0 };
+
+			hybrid_task_feed(&meter, &set, splits[i].increases, counter, MAX_CARRY);
+			assert_float_equal(meter.gain.count, splits[i].counts[counter], 0);
+			assert_int_equal(meter_is_starved(&meter), !splits[i].counts[0]);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_and_starvation_follow_the_rules),
 		cmocka_unit_test(nothing_is_estimated_for_time_without_a_pinned_counter),
+		cmocka_unit_test(time_on_the_other_kind_of_core_is_not_multiplexing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -133,15 +133,15 @@ TEST(minor_churn_cannot_keep_a_major_symbol_out)
 	top_symbols_destroy(board.top);
 }
 
-TEST(names_that_look_alike_share_a_series)
+TEST(names_that_differ_in_a_stray_byte_stay_apart)
 {
 	struct board board = board_of(5);
 
 	add(&board, "f\xff", 1);
 	add(&board, "f\\xff", 1);
 	publish(&board, 1);
-	assert_int_equal(board.count, 2);
-	assert_int_equal(find(&board, "f\\xff")->samples, 2);
+	assert_int_equal(board.count, 3);
+	assert_int_equal(find(&board, "f\\xff")->samples, 1);
 	top_symbols_destroy(board.top);
 }
 
@@ -184,7 +184,7 @@ int main(void)
 		cmocka_unit_test(
 			under_churn_no_total_falls_no_sample_is_lost_and_few_series_appear),
 		cmocka_unit_test(minor_churn_cannot_keep_a_major_symbol_out),
-		cmocka_unit_test(names_that_look_alike_share_a_series),
+		cmocka_unit_test(names_that_differ_in_a_stray_byte_stay_apart),
 		cmocka_unit_test(branches_count_for_their_source_and_kind),
 	};
 
