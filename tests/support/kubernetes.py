@@ -66,13 +66,13 @@ class ControlPlane(contextlib.ExitStack):
         self.wait_for(lambda: not self.run("kubectl", "get", "--raw=/readyz").returncode,
                       "the API server")
 
-    def wait_for(self, condition, what):
+    def wait_for(self, condition, what, timeout=400):
         def checked():
             for name, process in self.processes.items():
                 assert process.poll() is None, (self.folder / f"{name}.log").read_text()[-4000:]
             return condition()
 
-        return wait_for(checked, what, timeout=600, pause=1)
+        return wait_for(checked, what, timeout=timeout, pause=1)
 
     def run(self, program, *args, stdin=None):
         """Runs a client against this cluster alone, whatever the user's own settings name."""

@@ -17,9 +17,9 @@ WORKLOAD = {"namespace": "shop", "pod": "web-1", "container": "spin"}
 def logs(cluster):
     """Shown if the test fails."""
     yield
-    print(cluster.kubectl("get", "events", "-A"))
-    for log in Path("/var/log/containers").glob("perf-exporter*"):
-        print(log.read_text())
+    print(cluster.kubectl("get", "pods,events", "-A"))
+    for log in *Path("/var/log/containers").glob("*"), *cluster.folder.glob("scrape"):
+        print(log, log.read_text(), sep="\n")
 
 
 def ready_exporter(cluster, other_than=None):
@@ -35,9 +35,11 @@ def ready_exporter(cluster, other_than=None):
 def scrape_with(cluster, pod, family, **labels):
     def found():
         scrape = scrape_at(pod["status"]["podIP"])
+        if scrape:
+            (cluster.folder / "scrape").write_text(scrape.text)
         return scrape and any(value for _, value in scrape.select(family, **labels)) and scrape
 
-    return cluster.wait_for(found, f"{family}{labels}")
+    return cluster.wait_for(found, f"{family}{labels}", timeout=150)
 
 
 def test_a_pod_that_starts_later_is_counted_under_its_names(cluster):
@@ -49,7 +51,7 @@ def test_a_pod_that_starts_later_is_counted_under_its_names(cluster):
     cluster.wait_for(lambda: cluster.kubectl("get", "serviceaccounts", "-nshop", "-oname"), "shop")
     cluster.kubectl("create", "-f-", stdin=json.dumps({
         "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-1", "namespace": "shop"},
-        "spec": {"automountServiceAccountToken": False, "containers": [{
+        "spec": {"automountServiceAccountToken": False, "nodeName": "guest", "containers": [{
             "name": "spin", "image": "localhost/busybox:lab",
             "command": ["/busybox", "sh", "-c", "while :; do :; done"],
             "resources": {"limits": {"cpu": "200m"}}}]}}))
