@@ -32,7 +32,7 @@ def ready_exporter(cluster, other_than=None):
     return cluster.wait_for(ready, "the exporter's pod")
 
 
-def scrape_with(cluster, pod, family, **labels):
+def scrape_with(cluster, pod, family, /, **labels):
     def found():
         scrape = scrape_at(pod["status"]["podIP"])
         if scrape:
