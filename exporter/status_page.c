@@ -14,7 +14,7 @@ static const char style[] =
 	"1rem}"
 	"h1{font-size:1.5rem;margin:0}h2{font-size:1.1rem;margin:1.6rem 0 .3rem}"
 	"table{border-collapse:collapse;width:100%}"
-	"th,td{text-align:left;vertical-align:top;padding:.25rem .6rem .25rem 0;"
+	"th,td{text-align:left;vertical-align:top;padding:.25rem 1rem .25rem 0;"
 	"border-bottom:1px solid var(--line)}"
 	"th,small,.soft{color:var(--soft);font-weight:400}small{display:block;font-size:.87em}"
 	"code{overflow-wrap:anywhere}.n{text-align:right;white-space:nowrap;"
@@ -54,11 +54,12 @@ static void add_quantity(struct text *html, double number, const char *unit)
 	text_add(html, "<td class=n>");
 	if (!isfinite(number))
 		return;
-	while (fabs(number) >= 9999.5 && power + 1 < ARRAY_SIZE(prefixes)) {
+	/* A unit has a prefix of its own, as in MB/s. */
+	while (!(unit && *unit) && fabs(number) >= 999.95 && power + 1 < ARRAY_SIZE(prefixes)) {
 		number /= 1000;
 		power++;
 	}
-	text_printf(html, "%.4g%s", number, prefixes[power]);
+	text_printf(html, fabs(number) < 9999.5 ? "%.4g%s" : "%.0f%s", number, prefixes[power]);
 	add_between(html, " <span class=soft>", unit, "</span>");
 }
 
