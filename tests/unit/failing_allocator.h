@@ -1,5 +1,5 @@
-/* Makes one of our own allocations fail, on this thread. Unlike failing_malloc.h it leaves the
- * libraries' alone. A test that includes it is listed in mk/fault-injection.mk. */
+/* Makes one of our own allocations fail, on this thread alone, which failing_malloc.h cannot.
+ * A test that includes it is listed in mk/fault-injection.mk. */
 #pragma once
 
 #include <errno.h>

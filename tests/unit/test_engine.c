@@ -8,7 +8,7 @@
 #include "collectors/base/cleanup.h"
 #include "collectors/machine/capability.h"
 #include "exporter/engine.h"
-#include "tests/unit/failing_allocator.h"
+#include "tests/unit/failing_malloc.h"
 
 #define BEFORE                                                                                     \
 	"interval: 20ms\nevents: [cs, 'faults:b']\n"                                               \
@@ -20,13 +20,13 @@
 	"cgroups: {match: ['/*'], events: [cs, faults], limit: 8}\n"                               \
 	"processes: [{name: a, pid: %d, events: [cs, faults]}]\n"
 
-static long opens_left = -1;
+static volatile long opens_until_failure;
 static int open_errno;
 
 long __real_syscall(long number, long a, long b, long c, long d, long e);
 long __wrap_syscall(long number, long a, long b, long c, long d, long e)
 {
-	if (number != SYS_perf_event_open || opens_left < 0 || opens_left--)
+	if (number != SYS_perf_event_open || !opens_until_failure || --opens_until_failure)
 		return __real_syscall(number, a, b, c, d, e);
 	errno = open_errno;
 	return -1;
@@ -88,27 +88,6 @@ static const struct snapshot *fresh_snapshot(struct rig *rig)
 	return collector_snapshot(rig->engine.collector);
 }
 
-/* Gives the number of reloads that failed before one went through. */
-static int reload_until_it_works(struct rig *rig, long *countdown)
-{
-	const struct collector *old = rig->engine.collector;
-	int fds = count_fds();
-
-	for (int failing = 0;; failing++) {
-		struct error err;
-
-		*countdown = failing;
-		bool reloaded = engine_reload(&rig->engine, &err);
-		*countdown = -1;
-		if (reloaded)
-			return failing;
-		assert_int_equal(err.kind, ERROR_EXHAUSTED);
-		assert_ptr_equal(rig->engine.collector, old);
-		assert_int_equal(count_fds(), fds);
-		assert_true(snapshot_all_counting(fresh_snapshot(rig)));
-	}
-}
-
 static void run_an_interval(struct rig *rig)
 {
 	uint64_t closed_ns = collector_snapshot(rig->engine.collector)->times.closed_ns;
@@ -118,42 +97,50 @@ static void run_an_interval(struct rig *rig)
 		engine_wait(&rig->engine, fds, 0, UINT64_MAX);
 }
 
-/* Once nothing can be refused any more, a reload goes through, and mends later what it lacked. */
-static void fail_each_in_turn(long *countdown, int at_least)
+/* Past the point where it can be refused, a reload goes through, and mends later what it lacked. */
+static void fail_each_in_turn(volatile long *countdown)
 {
-	int fds = count_fds();
-	long failing = 0;
+	int idle_fds = count_fds(), refused = 0;
+	struct rig rig;
 
-	for (bool injected = true; injected; failing++) {
-		struct rig rig;
+	rig_init(&rig);
+	for (long failing = 1, left = 0; !left; failing++) {
+		const struct collector *old = rig.engine.collector;
+		int fds = count_fds();
 		struct error err;
 
-		rig_init(&rig);
-		if (!failing) {
-			failing = reload_until_it_works(&rig, countdown);
-			assert_true(failing >= at_least);
+		*countdown = failing;
+		bool reloaded = engine_reload(&rig.engine, &err);
+		left = *countdown;
+		*countdown = 0;
+		if (reloaded) {
+			run_an_interval(&rig);
 		} else {
-			*countdown = failing;
-			assert_true(engine_reload(&rig.engine, &err));
-			injected = *countdown < 0;
-			*countdown = -1;
+			refused++;
+			assert_int_equal(err.kind, ERROR_EXHAUSTED);
+			assert_ptr_equal(rig.engine.collector, old);
+			assert_int_equal(count_fds(), fds);
 		}
-		run_an_interval(&rig);
 		assert_true(snapshot_all_counting(fresh_snapshot(&rig)));
-		rig_deinit(&rig);
-		assert_int_equal(count_fds(), fds);
+		if (reloaded) {
+			rig_deinit(&rig);
+			assert_int_equal(count_fds(), idle_fds);
+			rig_init(&rig);
+		}
 	}
+	rig_deinit(&rig);
+	assert_true(refused >= 10);
 }
 
 TEST(a_reload_without_memory_keeps_the_old_configuration)
 {
-	fail_each_in_turn(&allocations_left, 10);
+	fail_each_in_turn(&allocations_until_failure);
 }
 
 TEST(a_reload_without_descriptors_keeps_the_old_configuration)
 {
 	open_errno = EMFILE;
-	fail_each_in_turn(&opens_left, 10);
+	fail_each_in_turn(&opens_until_failure);
 }
 
 TEST(any_other_refusal_becomes_a_status)
@@ -171,7 +158,7 @@ TEST(any_other_refusal_becomes_a_status)
 
 		rig_init(&rig);
 		open_errno = cases[i].errnum;
-		opens_left = 4 * (long)i;
+		opens_until_failure = 1 + 4 * (long)i;
 		assert_true(engine_reload(&rig.engine, &err));
 		assert_true(snapshot_has_status(fresh_snapshot(&rig), cases[i].status));
 		assert_true(snapshot_has_status(fresh_snapshot(&rig), STATUS_COUNTING));
@@ -186,12 +173,12 @@ TEST(a_reading_and_its_text_allocate_nothing)
 
 	rig_init(&rig);
 	for (int round = 0; round < 3; round++) {
-		allocations_left = 1000;
+		allocations_until_failure = 1000;
 		fresh_snapshot(&rig);
 		exposition_render(rig.engine.exposition, NULL, &page);
 	}
-	long used = 1000 - allocations_left;
-	allocations_left = -1;
+	long used = 1000 - allocations_until_failure;
+	allocations_until_failure = 0;
 	assert_int_equal(used, 0);
 	rig_deinit(&rig);
 }

@@ -17,6 +17,7 @@ static const struct {
 	  { 2000, 2010 },
 	  false },
 	{ "never scheduled", { { 0, 10, 0 }, { 0, 20, 0 } }, { 0, 0 }, true },
+	{ "what was counted while not running is dropped", { { 9, 10, 0 } }, { 0 }, true },
 	{ "a quarter of the time", { { 10, 40, 10 }, { 30, 80, 20 } }, { 40, 120 }, false },
 	{ "lost its counter", { { 7, 10, 10 }, { 7, 20, 10 } }, { 7, 7 }, true },
 	{ "a gap is carried to the next run",
