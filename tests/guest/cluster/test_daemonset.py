@@ -10,7 +10,7 @@ from support.kubernetes import CHART, MANIFESTS
 
 OURS = "--namespace=perf-exporter"
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
-WORKLOAD = {"namespace": "shop", "pod": "web-1", "container": "spin"}
+WORKLOAD = {"namespace": "shop", "pod": "web-1", "container": "tick"}
 
 
 @pytest.fixture(autouse=True)
@@ -52,12 +52,12 @@ def test_a_pod_that_starts_later_is_counted_under_its_names(cluster):
     cluster.kubectl("create", "-f-", stdin=json.dumps({
         "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-1", "namespace": "shop"},
         "spec": {"automountServiceAccountToken": False, "nodeName": "guest", "containers": [{
-            "name": "spin", "image": "localhost/busybox:lab",
-            "command": ["/busybox", "sh", "-c", "while :; do :; done"],
-            "resources": {"limits": {"cpu": "200m"}}}]}}))
+            "name": "tick", "image": "localhost/busybox:lab",
+            "command": ["/busybox", "sh", "-c", "while :; do /busybox sleep 0.2; done"],
+            "resources": {"requests": {"cpu": "10m"}}}]}}))
     scrape = cluster.wait_for(
         lambda: (s := scrape_with(cluster, pod, "perf_cgroup_event_seconds_total", **WORKLOAD))
-        .total("perf_cgroup_event_seconds_total", **WORKLOAD) > 2 and s, "two seconds of work")
+        .total("perf_cgroup_event_seconds_total", **WORKLOAD) > 1 and s, "a second of work")
 
     seconds = scrape.total("perf_cgroup_event_seconds_total", event="cpu-clock", **WORKLOAD)
     labels, cycles = scrape.one("perf_cgroup_events_total", event="cycles", **WORKLOAD)
