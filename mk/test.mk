@@ -8,7 +8,7 @@ FUZZ_SECONDS ?= 60
 ASAN := BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g'
 TSAN := BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g'
 LIBFUZZER := BUILD=build/fuzz SANITIZE=address,undefined CC=$(CLANG) \
-	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -Wno-missing-field-initializers'
 SYSROOT := build/lab/arm64/sysroot
 ARM64_CC := aarch64-linux-gnu-gcc
 ARM64 := BUILD=build/arm64 CFLAGS=-O1 CC='$(ARM64_CC) --sysroot=$(SYSROOT)' AR=aarch64-linux-gnu-ar \
