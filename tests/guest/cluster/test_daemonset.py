@@ -100,7 +100,7 @@ def test_the_charts_switches_are_enough_for_their_features(cluster, tmp_path):
     (tmp_path / "values.yaml").write_text("""
         privileges: {bperf: true, processes: true, sampling: true}
         config:
-          bpf_counter_events: [instructions]
+          events: ["branches:b"]  # one that cgroups need too would not be shared
           bperf: {share_with_perf: "6.12"}
           processes: [{name: kubelet, comm: kubelet, events: [cs]}]
           sampling: [{event: cpu-clock, frequency: 49, top: 200}]
@@ -110,7 +110,7 @@ def test_the_charts_switches_are_enough_for_their_features(cluster, tmp_path):
     cluster.kubectl("replace", "-f-", stdin=rendered.stdout)
     pod = ready_exporter(cluster, other_than=old)
 
-    scrape_with(cluster, pod, "perf_event_status", event="instructions", backend="bperf")
+    scrape_with(cluster, pod, "perf_event_status", event="branches", backend="bperf")
     scrape_with(cluster, pod, "perf_process_events_total", name="kubelet")
     scrape_with(cluster, pod, "perf_samples_total", symbol="native_safe_halt")
     scrape_with(cluster, pod, "perf_samples_total", symbol="_PyEval_EvalFrameDefault")
