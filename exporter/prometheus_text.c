@@ -35,10 +35,19 @@ void prometheus_add_label(struct text *out, const char *name, const char *value)
 	text_add(out, "\"");
 }
 
+/* Small numbers would lose digits, unless they are whole nanoseconds. */
+static bool suits_fixed_point(double value)
+{
+	if (value >= 1e-3)
+		return value < 1e19;
+	return value >= 0 &&
+	       (double)(uint64_t)(value * FRACTION_UNITS + 0.5) / FRACTION_UNITS == value;
+}
+
 /* printf would be most of the cost of a page, so the usual range is written as two integers. */
 void prometheus_add_value(struct text *out, double value)
 {
-	if (value != 0 && !(value >= 1e-3 && value < 1e19)) {
+	if (!suits_fixed_point(value)) {
 		text_printf(out, value >= 1e19 ? " %.0f\n" : " %.9g\n", value);
 		return;
 	}

@@ -77,7 +77,8 @@ int cpu_set_count(const struct cpu_set *set)
 	int count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
-		count += __builtin_popcountll(set->words[i]);
+		if (set->words[i]) /* most are empty, and popcount may be a library call */
+			count += __builtin_popcountll(set->words[i]);
 	return count;
 }
 

@@ -155,15 +155,16 @@ TEST(a_level_is_a_gauge_of_its_last_reading)
 
 TEST(numbers_are_written_as_prometheus_reads_them)
 {
-	static const double values[] = { 0,    7,     1.5,  0.001, 2.9999999999,
-					 1e-7, -2.25, 1e18, 3e19,  10.000000001 };
+	static const double values[] = { 0,	  7,	 1.5,  0.001, 2.9999999999, 1e-7,
+					 1.25e-9, -2.25, 1e18, 3e19,  10.000000001 };
 	auto_release(text_deinit) struct text out = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		prometheus_add_value(&out, values[i]);
-	assert_string_equal(text_string(&out), " 0\n 7\n 1.5\n 0.001\n 3\n 1e-07\n -2.25\n"
-					       " 1000000000000000000\n 30000000000000000000\n"
-					       " 10.000000001\n");
+	assert_string_equal(text_string(&out),
+			    " 0\n 7\n 1.5\n 0.001\n 3\n 0.0000001\n 1.25e-09\n -2.25\n"
+			    " 1000000000000000000\n 30000000000000000000\n"
+			    " 10.000000001\n");
 }
 
 int main(void)
