@@ -138,56 +138,28 @@ __noinline int evict(__u32 line_index)
 }
 
 static __always_inline void charge_word(struct cgroup_cpu *state, struct cgroup_line *line,
-					__u64 word, __u64 now)
+					__u32 word, __u64 now)
 {
-	barrier_var(word); /* so that the verifier sees this very copy checked */
-	if (word >= settings.nr_words)
-		return;
-	__u64 before = state->last[word];
-	if (now > before)
-		line->words[word] += now - before;
+	__s64 gain = (__s64)(now - state->last[word]);
+
+	line->words[word] += gain & ~(gain >> 63); /* nothing if it fell, and without a branch */
 	state->last[word] = now;
 }
 
-/* Charges one event, whose place in a row is `word`. A flush has read it already. */
-__noinline int charge_event(__u32 cpu, __u32 event, __u64 word, __u32 flushing)
+/* A flush has read the event already. A switch asks for times only where they matter. */
+static __always_inline long fetch(const struct aggregator_reading *taken, __u32 cpu, __u32 event,
+				  bool timed, struct bpf_perf_event_value *out)
 {
-	struct cgroup_cpu *state = array_at(&cpus, cpu);
-	struct bpf_perf_event_value now = { 0 };
-	__u64 index = event;
-	long error;
-
-	barrier_var(index);
-	if (!state || index >= settings.nr_events)
-		return 0;
-	if (flushing) {
-		struct aggregator_reading *taken = array_at(&readings, cpu);
-
-		if (!taken)
-			return 0;
-		taken += index;
-		now = (struct bpf_perf_event_value){ taken->value, taken->enabled_ns,
-						     taken->running_ns };
-		error = taken->error;
-	} else {
-		error = read_event(cpu, event, &now);
-	}
-	struct cgroup_line *line =
-		array_at(&cache, cpu * CGROUP_CACHE_LINES + state->slot % CGROUP_CACHE_LINES);
-	if (error || !line) {
-		state->failed_reads += error != -ENOENT;
-		return 0;
-	}
-	charge_word(state, line, word, now.counter);
-	if (settings.timed >> event & 1) {
-		charge_word(state, line, word + 1, now.enabled);
-		charge_word(state, line, word + 2, now.running);
-	}
-	return 0;
+	if (!taken)
+		return read_event(cpu, event, timed, out);
+	taken += event;
+	*out = (struct bpf_perf_event_value){ taken->value, taken->enabled_ns, taken->running_ns };
+	return taken->error;
 }
 
 /* Gives what the counters have gained to the slot that was on the CPU. */
-static __always_inline void charge(struct cgroup_cpu *state, __u32 cpu, bool flushing)
+static __always_inline void charge(struct cgroup_cpu *state, __u32 cpu,
+				   const struct aggregator_reading *taken)
 {
 	__u32 way = state->slot % CGROUP_CACHE_LINES, index = cpu * CGROUP_CACHE_LINES + way;
 	struct cgroup_line *line = array_at(&cache, index);
@@ -199,8 +171,20 @@ static __always_inline void charge(struct cgroup_cpu *state, __u32 cpu, bool flu
 	line->slot = state->slot;
 	state->lines_used |= 1ULL << way;
 	for (__u32 i = 0, word = 0; i < CGROUP_MAX_EVENTS && i < settings.nr_cgroup_events; i++) {
-		charge_event(cpu, i, word, flushing);
-		word += settings.timed >> i & 1 ? 3 : 1;
+		struct bpf_perf_event_value now = { 0 };
+		bool timed = settings.timed >> i & 1;
+		long error = fetch(taken, cpu, i, timed, &now);
+
+		if (error) {
+			state->failed_reads += error != -ENOENT;
+		} else {
+			charge_word(state, line, word, now.counter);
+			if (timed) {
+				charge_word(state, line, word + 1, now.enabled);
+				charge_word(state, line, word + 2, now.running);
+			}
+		}
+		word += timed ? 3 : 1;
 	}
 }
 
@@ -212,7 +196,7 @@ static __always_inline void enter(struct cgroup_cpu *state, __u32 cpu, struct cg
 	state->cgroup_id = id;
 	if (slot == state->slot)
 		return;
-	charge(state, cpu, false);
+	charge(state, cpu, NULL);
 	state->slot = slot;
 }
 
@@ -259,8 +243,9 @@ int flush(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 cpu = context->args[0];
 	struct cgroup_cpu *state = array_at(&cpus, cpu);
+	const struct aggregator_reading *taken = array_at(&readings, cpu);
 
-	if (!state)
+	if (!state || !taken)
 		return 0;
 	for (int i = 0; i < CGROUP_MEMO_ENTRIES; i++)
 		state->memo[i].id = 0; /* `slots` may have changed */
@@ -271,7 +256,7 @@ int flush(struct bpf_raw_tracepoint_args *context)
 		if (!state->active || pid != state->pid)
 			assume(state, current_cgroup(), id);
 		take_readings(cpu);
-		charge(state, cpu, true);
+		charge(state, cpu, taken);
 		assume(state, current_cgroup(), id);
 		state->pid = pid;
 		state->active = 1;

@@ -36,11 +36,12 @@ static __always_inline void *array_at(void *array, __u32 index)
 }
 
 /* -ENOENT means that the event does not exist on this CPU, as on the other half of a hybrid. */
-static __always_inline long read_event(__u32 cpu, __u32 event, struct bpf_perf_event_value *out)
+static __always_inline long read_event(__u32 cpu, __u32 event, bool with_times,
+				       struct bpf_perf_event_value *out)
 {
 	__u32 index = cpu * settings.nr_events + event;
 
-	if (settings.has_read_value)
+	if (with_times && settings.has_read_value)
 		return bpf_perf_event_read_value(&events, index, out, sizeof(*out));
 	out->counter = bpf_perf_event_read(&events, index);
 	return out->counter > (__u64)-4096 ? (long)out->counter : 0;
@@ -56,7 +57,7 @@ __noinline int take_reading(__u32 cpu, __u32 event)
 	barrier_var(index);
 	if (!row || index >= settings.nr_events)
 		return 0;
-	long error = read_event(cpu, event, &now);
+	long error = read_event(cpu, event, true, &now);
 	row[index] = (struct aggregator_reading){ now.counter, now.enabled, now.running, error };
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "collectors/counters/perf_source.h"
 #include "collectors/machine_watch.h"
 
-#define LOOK_PERIOD_NS (900 * NS_PER_MS) /* under a second, so as not to skip an interval of 1s */
+#define LOOK_PERIOD_NS (5 * NS_PER_SECOND) /* however often scrapes come */
 #define MAX_RETRY_PAUSE_NS (300 * NS_PER_SECOND)
 
 void engine_init(struct engine *engine, const struct options *options, bool single_window)

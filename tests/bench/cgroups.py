@@ -1,5 +1,6 @@
 """Counting by cgroup, beside `perf stat --for-each-cgroup` with BPF and with a descriptor each."""
 import contextlib
+import statistics
 import tempfile
 import time
 from functools import partial
@@ -13,7 +14,7 @@ from support.workload import Cgroups, Puppet
 
 EVENTS = "cpu-clock,cs,faults,migrations"
 INTERVAL_MS = 200
-PING_PONGS = 20000
+PING_PONGS = 500
 
 
 @contextlib.contextmanager
@@ -61,17 +62,25 @@ def contestants(tree, interval_ms):
 
 
 def switch_cost(results):
+    """A virtual CPU's speed drifts by more than what is measured here. So each short ping-pong is
+    timed against plain system calls just before and after it, which no contestant slows down."""
     with cgroup_tree(2) as tree, puppet() as worker:
         worker.do(f"pin {LAST_CPU}", f"join {tree.folder}/c0")
 
+        def yardstick():
+            return worker.do(f"write {10 * PING_PONGS} 1")
+
+        usual = statistics.median(yardstick() for _ in range(200))
+
         def ns_per_switch():
-            """The best of several runs: everything that disturbs one makes it slower."""
             times = {"between cgroups": [], "within a cgroup": []}
-            for _ in range(6):
+            for _ in range(40):
                 for kind, other in zip(times, ("c1", "c0")):
+                    before = yardstick()
                     seconds = worker.do(f"pingpong {PING_PONGS} {tree.folder}/{other}")
+                    seconds *= 2 * usual / (before + yardstick())
                     times[kind].append(seconds / PING_PONGS / 2 * 1e9)
-            return {kind: min(values) for kind, values in times.items()}
+            return {kind: statistics.median(values) for kind, values in times.items()}
 
         plain = {"the same events, host only": partial(exporter, f"events: [{EVENTS}]")}
         for name, start in interleaved(contestants(tree, 500) | plain, 2 * ROUNDS):
