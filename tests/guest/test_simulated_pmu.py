@@ -96,6 +96,8 @@ def test_a_pinned_event_without_a_counter_invents_nothing_and_comes_back(serve, 
     scrape = count_for(exporter, "cpu-clock", 1)
     assert scrape.status("cycles") == "starved"
     assert not scrape.select("perf_events_total", event="cycles")
+    failed_reads = scrape.total("perf_exporter_dropped_total", reason="bpf_read")
+    assert (failed_reads > 0) == ("b" in modifiers)
     hog.stop()
     scrape = exporter.scrape_until(lambda scrape: scrape.status("cycles") == "counting"
                                    and coverage(scrape, "cycles") > 0.3, "a counter", pause=0.2)
