@@ -122,7 +122,8 @@ SUITES: dict[str, Callable[[], Tally]] = {
 EXTRA_SUITES: dict[str, Callable[[], Tally]] = {
     "deploy": partial(pytest, "deploy", [*PYTEST, "tests/deploy"]),
     "systemd": partial(own_boot, "systemd", "GUEST_SYSTEMD=1"),
-    "cluster": partial(own_boot, "cluster", "GUEST_NODE_MB=1536", "GUEST_TIMEOUT=1800"),
+    "cluster": partial(own_boot, "cluster", "GUEST_NODE_MB=1536", "GUEST_TIMEOUT=1800",
+                       "GUEST_THREADS=multi"),
 }
 
 
