@@ -4,6 +4,7 @@
 #include "collectors/machine/pmu.h"
 #include "exporter/check_trial.h"
 #include "exporter/commands.h"
+#include "exporter/setup.h"
 
 /* Groups that differ only in their PMU instance. */
 struct row {
@@ -108,29 +109,10 @@ static void write_all_groups(struct printout *printout)
 		printout_line(printout, "  %s", entry->label);
 }
 
-static int warn_if_withheld(const struct error *problem, struct origin origin)
+static bool warn_of_withheld(const struct error *problem)
 {
-	if (!problem)
-		return 0;
-	struct error located = *problem;
-	error_at(&located, origin);
-	log_warn(&located, "withheld");
-	return 1;
-}
-
-static int warn_of_withheld(const struct printout *printout)
-{
-	int count = 0;
-
-	vec_for_each(named, &printout->scopes) {
-		vec_for_each(event, &named->scope->events)
-			count += warn_if_withheld(event->problem, event->origin);
-		vec_for_each(metric, &named->scope->metrics)
-			count += warn_if_withheld(metric->problem, metric->origin);
-	}
-	vec_for_each(entry, &printout->plan->sampling)
-		count += warn_if_withheld(entry->problem, entry->request->event.origin);
-	return count;
+	log_warn(problem, "withheld");
+	return true;
 }
 
 static void warn_of_summed_sockets(const struct plan *plan)
@@ -184,7 +166,7 @@ static bool check(struct printout *printout, struct error *err)
 	warn_of_summed_sockets(plan);
 	if (printout->options->open)
 		return check_trial(printout, err);
-	int withheld = warn_of_withheld(printout);
+	int withheld = setup_tell_problems(plan, warn_of_withheld);
 	text_add(&printout->out, "\nThe configuration is valid.");
 	if (withheld)
 		text_printf(&printout->out, " On this machine, %d of its items cannot be counted.",

@@ -85,25 +85,43 @@ void setup_destroy(struct setup *setup)
 	free(setup);
 }
 
-static int log_if_unknown(const struct error *problem, struct origin origin)
+static int tell_problem(const struct error *problem, struct origin origin, problem_teller *tell)
 {
-	if (!problem || problem->kind != ERROR_UNKNOWN)
+	if (!problem)
 		return 0;
 	struct error located = *problem;
 	error_at(&located, origin);
-	log_error(&located, "unknown name");
-	return 1;
+	return tell(&located);
 }
 
-static int log_unknown_names(const struct planned_scope *scope)
+static int tell_scope(const struct planned_scope *scope, problem_teller *tell)
 {
 	int count = 0;
 
 	vec_for_each(event, &scope->events)
-		count += log_if_unknown(event->problem, event->origin);
+		count += tell_problem(event->problem, event->origin, tell);
 	vec_for_each(metric, &scope->metrics)
-		count += log_if_unknown(metric->problem, metric->origin);
+		count += tell_problem(metric->problem, metric->origin, tell);
 	return count;
+}
+
+int setup_tell_problems(const struct plan *plan, problem_teller *tell)
+{
+	int count = tell_scope(&plan->host, tell);
+
+	count += tell_scope(&plan->cgroups, tell);
+	vec_for_each(scope, &plan->processes)
+		count += tell_scope(scope, tell);
+	vec_for_each(entry, &plan->sampling)
+		count += tell_problem(entry->problem, entry->request->event.origin, tell);
+	return count;
+}
+
+static bool log_if_unknown(const struct error *problem)
+{
+	if (problem->kind == ERROR_UNKNOWN)
+		log_error(problem, "unknown name");
+	return problem->kind == ERROR_UNKNOWN;
 }
 
 struct setup *setup_create_strict(const struct options *options, int *exit_status)
@@ -115,13 +133,7 @@ struct setup *setup_create_strict(const struct options *options, int *exit_statu
 		*exit_status = exit_with_error(&err);
 		return NULL;
 	}
-	int unknown =
-		log_unknown_names(&setup->plan.host) + log_unknown_names(&setup->plan.cgroups);
-	vec_for_each(scope, &setup->plan.processes)
-		unknown += log_unknown_names(scope);
-	vec_for_each(entry, &setup->plan.sampling)
-		unknown += log_if_unknown(entry->problem, entry->request->event.origin);
-	if (!unknown)
+	if (!setup_tell_problems(&setup->plan, log_if_unknown))
 		return setup;
 	setup_destroy(setup);
 	*exit_status = EXIT_USAGE;

@@ -21,5 +21,9 @@ void setup_destroy(struct setup *setup);
  * then sets *exit_status. */
 struct setup *setup_create_strict(const struct options *options, int *exit_status);
 
+/* Shows `tell` each problem of the plan, with its origin, and counts those that it accepts. */
+typedef bool problem_teller(const struct error *problem);
+int setup_tell_problems(const struct plan *plan, problem_teller *tell);
+
 /* Logs the error, and gives the exit status that it calls for. */
 int exit_with_error(const struct error *err);
